@@ -1,0 +1,27 @@
+"""babycoder's public API. Nothing else in this package is public."""
+
+from collections.abc import Sequence
+
+from .engine.api import execute_command, execute_command_json, execute_command_string, run
+from .errors import BabycoderError
+from .workspace.chunks import split_code_into_chunks
+from .workspace.edits import refactor_code, save_code_to_file
+
+__all__ = [
+    "BabycoderError",
+    "execute_command",
+    "execute_command_json",
+    "execute_command_string",
+    "main",
+    "refactor_code",
+    "run",
+    "save_code_to_file",
+    "split_code_into_chunks",
+]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line and return its exit status."""
+    from .frontends.cli import main as command_line
+
+    return command_line(argv)

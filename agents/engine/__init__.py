@@ -1,0 +1,1 @@
+"""One run: plan, carry out, check, improve, judge."""

@@ -1,0 +1,1 @@
+"""Finding and running the checks that a verdict rests on."""

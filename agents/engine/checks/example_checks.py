@@ -1,0 +1,171 @@
+"""Runs the objective's examples and compares, outside the sandbox, what came back."""
+
+import doctest
+import math
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import Any
+
+from ...roles.mentions import is_test_file
+from ...workspace.languages import is_python, language_of
+from ...workspace.outline import descend, outline
+from .examples import PythonExample, ShellExample, is_builtin, literal, names_bound, names_used
+from .result import Check
+from .site import Site
+
+_EXAMPLE_SECONDS = 10
+_ENDED_EARLY = "The process ended before this example was evaluated. Nothing may exit on import or in a call."
+
+
+def check_python_examples(
+    site: Site, examples: list[PythonExample], likely_files: list[str]
+) -> Iterator[Check]:
+    """`likely_files` are searched first for the names that the examples use."""
+    bound = set().union(*map(names_bound, examples))
+    wanted = set().union(*map(names_used, examples)) - bound
+    homes = _homes(site, wanted, likely_files)
+    foreign = {name: path for name, path in homes.items() if not is_python(path)}
+    if not any(map(is_python, likely_files)) and any(map(language_of, likely_files)):
+        foreign |= dict.fromkeys(wanted - homes.keys(), likely_files[0])
+    for example in examples:
+        if names_used(example) & foreign.keys():
+            reason = "Only Python expressions are evaluated. For another language, give a `$ command` and its output."
+            yield Check(example.name, "example", "could_not_run", "evidence", reason)
+    examples = [example for example in examples if not names_used(example) & foreign.keys()]
+    if not examples:
+        return
+    paths = list(dict.fromkeys(path for path in homes.values() if is_python(path)))
+    steps: list[dict[str, Any]] = [{"path": p, "names": [n for n in homes if homes[n] == p]} for p in paths]
+    steps += [
+        {"source": f"import {name}"} for name in sorted((wanted - homes.keys()) & sys.stdlib_module_names)
+    ]
+    preparation = len(steps)
+    steps += [{"source": example.source} for example in examples]
+    site.reset()
+    seconds = min(_EXAMPLE_SECONDS, site.shell.timeout)
+    _, answers = site.run_script(
+        "evaluate", {"steps": steps, "seconds": seconds, "import_seconds": site.shell.timeout / 2}
+    )
+    broken = next((answer for answer in answers[:preparation] if "raised" in answer), None)
+    unanswered = (
+        answers[-1]
+        if answers and "TimedOut" in answers[-1].get("raised", ())
+        else {"raised": [], "trace": _ENDED_EARLY}
+    )
+    cause = ""
+    for index, example in enumerate(examples, preparation):
+        answer = broken or (answers[index] if index < len(answers) else unanswered)
+        problem = _problem(example, answer, is_own=answer is not broken)
+        ours = sorted(names_used(example) & homes.keys())
+        # `len("abc") == 3` is true of Python, not of the work.
+        is_about_the_work = any(
+            name in homes or name in bound or not is_builtin(name) for name in names_used(example)
+        )
+        if problem:
+            outcome, output = site.judge_failure(cause if "NameError" in problem and cause else problem)
+            cause = cause or (problem if outcome == "could_not_run" else "")
+            if is_about_the_work or not (example.expected or example.raises):
+                yield Check(
+                    example.name, "example", outcome, "evidence", output, homes[ours[0]] if ours else None
+                )
+        elif is_about_the_work and (example.expected or example.raises):
+            yield Check(example.name, "example", "passed", "evidence")
+
+
+def _homes(site: Site, names: set[str], likely_files: list[str]) -> dict[str, str]:
+    """For each name, the file that defines it, or the module that it is."""
+    homes: dict[str, str] = {}
+    others = [path for path in site.tree.files() if is_python(path)]
+    for path in dict.fromkeys([*likely_files, *others]):
+        missing = {name for name in names - homes.keys() if path in likely_files or not is_builtin(name)}
+        if not missing or is_test_file(path) or not language_of(path):
+            continue
+        text = site.read(path)
+        if any(name in text for name in missing):
+            units = outline(path, text)
+            defined = (
+                {unit.name for unit in units}
+                if is_python(path)
+                else {u.short_name for _, u in descend(units)}
+            )
+            homes |= dict.fromkeys(missing & defined, path)
+    for path in others:
+        module = PurePosixPath(path.removesuffix("/__init__.py")).stem
+        if module in names and not is_builtin(module):
+            homes.setdefault(module, path)
+    return homes
+
+
+def _problem(example: PythonExample, answer: dict[str, Any], is_own: bool) -> str | None:
+    if "raised" in answer:
+        if is_own and example.raises in answer["raised"]:
+            return None
+        return f"{example.source} failed:\n{answer['trace'].rstrip()}"
+    value, printed = answer["value"], answer["printed"]
+    if example.raises:
+        return f"{example.source} should raise {example.raises}, but gave {value[:300]}"
+    shown = printed + ("" if value == "None" else f"{value}\n")
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE | doctest.DONT_ACCEPT_TRUE_FOR_1
+    expected, actual = literal(example.expected), literal(value)
+    if (
+        not example.expected
+        or (expected and actual and _equal(expected[0], actual[0]))
+        or doctest.OutputChecker().check_output(f"{example.expected}\n", shown, flags)
+    ):
+        return None
+    return f"{example.source} should give {example.expected}, but gave {(shown.strip() or value)[:300]}"
+
+
+def _equal(expected: object, actual: object) -> bool:
+    """Python's ==, except that floats may differ by a rounding error."""
+    if (
+        isinstance(expected, int | float)
+        and isinstance(actual, int | float)
+        and float in (type(expected), type(actual))
+    ):
+        return max(abs(expected), abs(actual)) < 1e300 and math.isclose(expected, actual, abs_tol=1e-12)
+    if (
+        isinstance(expected, list | tuple)
+        and isinstance(actual, list | tuple)
+        and type(expected) is type(actual)
+    ):
+        return len(expected) == len(actual) and all(map(_equal, expected, actual))
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        return expected.keys() == actual.keys() and all(
+            _equal(expected[key], actual[key]) for key in expected
+        )
+    return expected == actual
+
+
+def check_shell_examples(site: Site, examples: list[ShellExample]) -> Iterator[Check]:
+    """In order and in one copy, since a later command often shows what an earlier one stored."""
+    if examples:
+        site.reset()
+    for example in examples:
+        name, result = f"$ {example.command}", site.run(example.command)
+        shows_it = any(_shows(example.expected, text) for text in (result.stdout, result.output))
+        uses_ours = any(
+            site.is_local(word) for word in re.findall(r"[\w./-]+", example.command) if word != "."
+        )
+        if example.expected and shows_it and not result.timed_out:
+            yield Check(name, "example", "passed", "evidence" if uses_ours or "make" in name else "guard")
+        elif not example.expected and result.exit_code == 0:
+            yield Check(name, "example", "passed", "guard")
+        elif reason := site.shell.excuse(example.command, result) or (
+            "It keeps running." if result.timed_out and not example.expected else ""
+        ):
+            yield Check(name, "example", "could_not_run", "evidence", reason)
+        else:
+            outcome, output = site.judge_failure(result.output)
+            wanted = f"should print:\n{example.expected}\nbut printed" if example.expected else "failed"
+            problem = f"{name} {wanted}:\n{output or '(nothing)'}" if outcome == "failed" else output
+            yield Check(name, "example", outcome, "evidence", problem)
+
+
+def _shows(expected: str, output: str) -> bool:
+    wanted, got = ([line.rstrip() for line in text.strip("\n").split("\n")] for text in (expected, output))
+    if "..." in wanted:
+        return doctest.OutputChecker().check_output("\n".join(wanted), "\n".join(got), doctest.ELLIPSIS)
+    return wanted == got

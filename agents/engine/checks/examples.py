@@ -1,0 +1,259 @@
+"""Reads the examples in an objective, in the forms that people write them."""
+
+import ast
+import builtins
+import re
+import textwrap
+import warnings
+from dataclasses import dataclass, field
+
+MOST_EXAMPLES = 200
+_LONGEST_LINE = 2000
+_CALL_START = re.compile(r"(?<![\w.])[A-Za-z_][\w.]*\(", re.ASCII)
+_ARROW = re.compile(
+    r"[\s`]*(?:#\s*)?(?P<arrow>={1,3}>|-{1,2}>|[→➞⇒⟶]|={1,3}|(?:(?:should|must|will) )?"
+    r"(?:returns?|gives?|equals?|yields?|evaluates? to)\b:?|(?:should|must) be\b|应?该?(?:返回|等于|得到)[:：]?)[\s`]*"
+)
+_RAISES = re.compile(
+    r"[\s`]*(?:#\s*|-+>\s*|=+>\s*)?(?:(?:should|must) )?(?:raises?|抛出) (?:an? )?`?(\w+(?:Error|Exception))\b"
+)
+_CORRECTION = re.compile(
+    r"\b(?:instead of|but (?:it )?(?:should|must) (?:be|return|give)|expected:?|rather than)[\s`]+"
+)
+_DESCRIBES_A_BUG = re.compile(
+    r"\b(currently|now|today|wrongly|incorrectly|bug|wrong|at the moment)\b|目前|现在", re.I
+)
+_INPUT_AND_OUTPUT = re.compile(
+    r"^[ \t*-]*(?:Input:|For(?= \w+ ?=))\s*(?P<input>.{1,500}?)[,\s]+(?:Output:|the (?:output|result) (?:should be|is))\s*(?P<output>.+)$",
+    re.MULTILINE | re.IGNORECASE,
+)
+_CONSTANTS = {"true": "True", "false": "False", "null": "None", "none": "None"}
+_TYPE_NAME = re.compile(
+    r"(int|str|float|bool|bytes|void|number|string|list|dict|set|tuple|[A-Z]\w+)(\[.*\])?\W*(\s|$)"
+)
+
+
+@dataclass(frozen=True)
+class PythonExample:
+    source: str
+    expected: str = ""
+    """A literal, or the text that an interpreter would show. Empty for a statement that only has to run."""
+    raises: str = ""
+
+    @property
+    def name(self) -> str:
+        outcome = f" raises {self.raises}" if self.raises else f" → {self.expected}" if self.expected else ""
+        return " ".join(f"{self.source}{outcome}".split())
+
+
+@dataclass(frozen=True)
+class ShellExample:
+    command: str
+    expected: str
+
+
+@dataclass
+class Examples:
+    python: list[PythonExample] = field(default_factory=list)
+    shell: list[ShellExample] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+
+
+def read_examples(objective: str) -> Examples:
+    examples = Examples()
+    lines = [line[:_LONGEST_LINE].replace("\xa0", " ") for line in objective.split("\n")]
+    index = 0
+    while index < len(lines) and len(examples.python) + len(examples.shell) < MOST_EXAMPLES:
+        line, index = lines[index], index + 1
+        if prompt := re.match(r"(\s*)(>>>|\$ (?=[\w./]))\s*(.*\S)", line):
+            output = _lines_below(lines, index, len(prompt[1]))
+            index += len(output)
+            if prompt[2] == ">>>":
+                _read_session(prompt[3], output, examples)
+            else:
+                examples.shell.append(ShellExample(prompt[3], textwrap.dedent("\n".join(output)).rstrip()))
+        elif not re.match(r"\s*(async def|def|fn|func|function|return|if|while)\b", line):
+            _read_inline(line, examples)
+    _read_inputs_and_outputs(objective[:50_000], examples)
+    del examples.unreadable[MOST_EXAMPLES:]
+    return examples
+
+
+def _lines_below(lines: list[str], start: int, indent: int) -> list[str]:
+    below = []
+    for line in lines[start : start + 200]:
+        if (
+            not line.strip()
+            or line[:indent].strip()
+            or re.match(r"\s*(>>>|\$ |```|~~~|\"\"\"\s*$|'''\s*$)", line)
+        ):
+            break
+        below.append(line[indent:])
+    return below
+
+
+def _parsed(source: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _expression(source: str) -> ast.expr | None:
+    module = _parsed(source.strip())
+    return (
+        module.body[0].value
+        if module and len(module.body) == 1 and isinstance(module.body[0], ast.Expr)
+        else None
+    )
+
+
+def literal(text: str) -> tuple[object] | None:
+    """The value, in a tuple, if the text is a Python literal."""
+    node = _expression(text)
+    try:
+        return (ast.literal_eval(node),) if node else None
+    except (ValueError, TypeError, RecursionError, MemoryError):
+        return None
+
+
+def _straightened(text: str) -> str:
+    """Word processors curl quotes and lengthen the minus sign."""
+    return text if _parsed(text.strip()) else text.translate(str.maketrans("“”‘’−–（），", "\"\"''--(),"))
+
+
+def _read_session(first: str, below: list[str], examples: Examples) -> None:
+    continued = 0
+    while continued < len(below) and re.match(r"\.\.\.( |$)", below[continued]):
+        continued += 1
+    source = _straightened("\n".join([first, *(line[4:] for line in below[:continued])]))
+    output = [line.rstrip() for line in below[continued:]]
+    statement = _expression(source)
+    if not output and (
+        isinstance(statement, ast.Compare) or not _parsed(source) or re.search(r"\)\s*#", source)
+    ):
+        before = len(examples.python)
+        _read_inline(source, examples, in_session=True)
+        if len(examples.python) > before:
+            return
+    if not _parsed(source):
+        if source.strip() not in examples.unreadable:
+            examples.unreadable.append(source.strip())
+    elif output and output[0].startswith("Traceback"):
+        examples.python.append(
+            PythonExample(source, raises=output[-1].partition(":")[0].strip().rpartition(".")[2])
+        )
+    else:
+        first_line = _straightened(output[0]).strip() if output else ""
+        # Prose may follow a value with no blank line between them; printed lines may not be cut off like that.
+        is_value = (
+            literal(first_line)
+            and not source.startswith(("print", "for "))
+            and len("".join(output[1:2]).split()) > 3
+        )
+        expected = first_line if is_value or (len(output) == 1 and literal(first_line)) else "\n".join(output)
+        is_claim = not output and isinstance(statement, ast.Compare)
+        examples.python.append(PythonExample(source, "True" if is_claim else textwrap.dedent(expected)))
+
+
+def _call_at(line: str, start: int) -> str | None:
+    """The longest call expression that begins here, such as `Cart().total(2)`."""
+    ends = [found.end() for found in re.finditer(r"[)\]](\.\w+\b(?!\())?", line[start:])][:80]
+    calls = (line[start : start + end] for end in reversed(ends))
+    return next(
+        (call for call in calls if isinstance(_expression(call), ast.Call | ast.Attribute | ast.Subscript)),
+        None,
+    )
+
+
+def _has_only_concrete_arguments(call: str) -> bool:
+    """`area(2, 3)` is an example; `area(width, height)` is a signature."""
+    nodes = list(ast.walk(_expression(call) or ast.Pass()))
+    heads = [node.func for node in nodes if isinstance(node, ast.Call)]
+    heads += [node.value for node in nodes if isinstance(node, ast.Attribute)]
+    free = [node for node in nodes if isinstance(node, ast.Name) and node not in heads]
+    has_dots = any(isinstance(node, ast.Constant) and node.value is ... for node in nodes)
+    return not has_dots and all(node.id in _CONSTANTS for node in free)
+
+
+def _read_inline(line: str, examples: Examples, in_session: bool = False) -> None:
+    line, position = _straightened(line), 0
+    for start in list(_CALL_START.finditer(line))[:20]:
+        if start.start() < position or not (call := _call_at(line, start.start())):
+            continue
+        position = start.start() + len(call)
+        rest = line[position:]
+        is_operand = re.search(r"(\w|\))\s*[-+*/%]\s*$|\bnot\s+$", line[: start.start()]) is not None
+        if is_operand or not (in_session or _has_only_concrete_arguments(call)):
+            continue
+        if raised := _RAISES.match(rest):
+            if not _DESCRIBES_A_BUG.search(line):
+                examples.python.append(PythonExample(call, raises=raised[1]))
+        elif arrow := _ARROW.match(rest):
+            _read_expectation(call, arrow["arrow"], rest[arrow.end() :], line, examples)
+
+
+def _read_expectation(call: str, arrow: str, text: str, line: str, examples: Examples) -> None:
+    if correction := _CORRECTION.search(text):
+        text = text[correction.end() :]
+    elif _DESCRIBES_A_BUG.search(line.replace(call, "").replace(text, "")) and not re.search(
+        "should|must|应", arrow
+    ):
+        return
+    expected = _leading_literal(text)
+    if call.endswith("()") and arrow == "->" and (expected in (None, "None")) and _TYPE_NAME.match(text):
+        return
+    if expected is not None:
+        examples.python.append(PythonExample(call, expected))
+    elif not re.search(r"[a-z]", arrow):
+        examples.unreadable.append(line.strip())
+
+
+def _leading_literal(text: str) -> str | None:
+    """The literal that the text starts with, if what follows is only a comment, punctuation or an aside."""
+    ends = [found.start() for found in re.finditer(r"[\s,.;`。，；]|$", text)][:400]
+    for end in reversed(ends):
+        candidate = text[:end].strip()
+        candidate = _CONSTANTS.get(candidate.lower(), candidate)
+        value = None if candidate.endswith((",", ".")) else literal(candidate)
+        if value is not None:
+            is_aside = re.match(
+                r"`|\s*($|[#(。，；]|//|[,.;](\s|$)|(?!or\b|if\b|times\b|plus\b)[A-Za-z\u4e00-\u9fff])",
+                text[end:],
+            )
+            return ast.unparse(_expression(candidate) or ast.Pass()) if is_aside else None
+    return None
+
+
+def _read_inputs_and_outputs(objective: str, examples: Examples) -> None:
+    """`Input: a = 1, b = 2` and `Output: 3` name no function, so they count only where there is just one."""
+    functions = set(re.findall(r"^def (\w+)\(", objective, re.MULTILINE))
+    for found in list(_INPUT_AND_OUTPUT.finditer(objective))[:MOST_EXAMPLES] if len(functions) == 1 else ():
+        call = _expression(f"f({_straightened(found['input'])})")
+        expected = _leading_literal(_straightened(found["output"]))
+        values = (
+            [*call.args, *(keyword.value for keyword in call.keywords)] if isinstance(call, ast.Call) else []
+        )
+        arguments = [ast.unparse(value) for value in values]
+        if expected is not None and arguments and all(map(literal, arguments)):
+            examples.python.append(PythonExample(f"{min(functions)}({', '.join(arguments)})", expected))
+        else:
+            examples.unreadable.append(" ".join(found[0].split()))
+
+
+def names_used(example: PythonExample) -> set[str]:
+    nodes = ast.walk(_parsed(example.source) or ast.Pass())
+    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+
+
+def names_bound(example: PythonExample) -> set[str]:
+    nodes = list(ast.walk(_parsed(example.source) or ast.Pass()))
+    bound = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    bound |= {(node.asname or node.name).partition(".")[0] for node in nodes if isinstance(node, ast.alias)}
+    bound |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    return bound | {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+
+
+def is_builtin(name: str) -> bool:
+    return hasattr(builtins, name) or name in _CONSTANTS

@@ -1,0 +1,179 @@
+"""Step 6: try further candidates for the file to blame, and keep the best."""
+
+import contextlib
+from collections import Counter
+from typing import Literal
+
+from ..errors import BabycoderError, EditError, PathError, PromptTooLong, UnusableReply
+from ..roles.mentions import is_test_file
+from ..roles.prompting import clip
+from ..roles.proposal import Proposal
+from ..workspace.text import TextFile
+from . import blame, briefing
+from .checks.checker import Checker
+from .checks.result import Check
+from .proposing import FileJob
+from .schedule import Schedule, write_if_current
+from .session import Session
+
+Way = Literal["repair", "resample"]
+_RESAMPLE_TEMPERATURE = 0.8
+_REPAIR_TEMPERATURE = 0.3
+# A model that repairs its way back to a state it has seen gets one fresh sample before we give up.
+_MOST_REPEATS = 2
+
+
+class Improvement:
+    """`best` describes the files that stay. `_on_trial` owns later candidates that are as good, but no better."""
+
+    def __init__(self, session: Session, schedule: Schedule, checker: Checker, checks: list[Check]) -> None:
+        self._session, self._schedule, self._checker = session, schedule, checker
+        self.best = self._present = checks
+        self._on_trial: list[str] = []
+        self._repeats: Counter[str] = Counter()
+        self._ways: dict[str, list[Way]] = {}
+        self._jobs = self._jobs_by_file()
+        self._seen = {self._state()}
+
+    def run(self) -> list[Check]:
+        try:
+            while blame.failures(self.best) and (job := self._blamed()):
+                self._try(job)
+        finally:
+            with contextlib.suppress(BabycoderError):
+                if self._on_trial and self._session.roll_back(self._on_trial, keep_copies=False):
+                    self.best = self._checker.check()
+        return self.best
+
+    def _jobs_by_file(self) -> dict[str, FileJob]:
+        spent = {entry["task_id"]: entry["used"] for entry in self._session.journal.all("attempts_used")}
+        jobs = {}
+        for task in self._schedule.tasks:
+            if task.file_path and not task.is_command and self._schedule.outcomes[task.id].state == "done":
+                jobs[task.file_path] = job = self._schedule.job_for(task, after_all=True)
+                job.used = spent.get(task.id, self._schedule.outcomes[task.id].attempts)
+        return jobs
+
+    def _sources(self) -> dict[str, str]:
+        return {path: briefing.read_text(self._session, path) or "" for path in self._jobs}
+
+    def _state(self, candidate: Proposal | None = None) -> int:
+        return hash(
+            frozenset((self._sources() | ({candidate.path: candidate.text} if candidate else {})).items())
+        )
+
+    def _blamed(self) -> FileJob | None:
+        ranked = blame.suspects(blame.failures(self._present), self._sources())
+        open_to_change = [
+            p for p in ranked if self._jobs[p].has_attempts_left and self._repeats[p] < _MOST_REPEATS
+        ]
+        # The first suspect gets two tries before the second gets one.
+        path = min(
+            open_to_change, key=lambda p: len(self._ways.get(p, ())) + 1.5 * ranked.index(p), default=None
+        )
+        return self._jobs[path] if path else None
+
+    def _way(self, job: FileJob) -> Way:
+        """Measured: a small model gains more from a fresh sample, unless its code crashed outright."""
+        session, tried = self._session, self._ways.setdefault(job.path, [])
+        is_shared = sum(task.file_path == job.path for task in self._schedule.tasks) > 1
+        changes = [change for change in session.changes() if change.path == job.path]
+        if (
+            is_shared
+            or session.history.edited_since(changes)
+            or job.path in session.history.edited_between_steps(session.run_id)
+        ):
+            return "repair"
+        if session.model.connection.is_embedded:
+            crashed = any(map(blame.is_crash, blame.failures(self._present)))
+            return "repair" if crashed and "repair" not in tried else "resample"
+        return (
+            "resample"
+            if tried[-2:] == ["repair", "repair"] or (self._repeats[job.path] and tried[-1] == "repair")
+            else "repair"
+        )
+
+    def _propose(self, job: FileJob, way: Way) -> Proposal:
+        failing = blame.failures(self._present)
+        job.neighbours = self._schedule.job_for(job.task, after_all=True).neighbours
+        report = blame.failure_report(failing)
+        if way == "repair":
+            advice = (
+                " If the test contradicts the objective, correct the test." if is_test_file(job.path) else ""
+            )
+            note = f"The present code fails:\n{report}\nFix the cause.{advice}"
+            return job.propose((note,), _REPAIR_TEMPERATURE, focus=blame.frames_in(failing, job.path))
+        return job.propose((), _RESAMPLE_TEMPERATURE, start_from=self._original(job.path))
+
+    def _original(self, path: str) -> str | None:
+        """The file as the task first found it."""
+        history = self._session.history
+        steps = history.steps(self._session.run_id)
+        change = next(
+            (
+                c
+                for owner, c in steps
+                if c.path == path and owner.startswith((f"task {self._jobs[path].task.id}", "candidate"))
+            ),
+            None,
+        )
+        return TextFile.decode(history.snapshots.content(change.old), path).plain if change else None
+
+    def _try(self, job: FileJob) -> None:
+        session, way = self._session, self._way(job)
+        self._ways[job.path].append(way)
+        session.inform(f"Trying a {way} of {job.path}.")
+        try:
+            candidate = self._reviewed(job, self._propose(job, way))
+        except (UnusableReply, EditError, PathError, PromptTooLong):
+            candidate = None
+        if candidate is None:
+            self._repeats[job.path] = _MOST_REPEATS
+        elif (state := self._state(candidate)) in self._seen:
+            self._repeats[job.path] += 0 if way == "resample" and session.model.connection.is_embedded else 1
+            session.drop(job.label, "it brought back a state that had already failed")
+        else:
+            self._seen.add(state)
+            self._put_on_trial(job, candidate, way)
+        session.record("attempts_used", {"task_id": job.task.id, "used": job.used})
+
+    def _reviewed(self, job: FileJob, candidate: Proposal) -> Proposal | None:
+        while True:
+            decision = self._session.review(f"Another candidate for {job.path}", candidate.diff, "diff")
+            if decision.action != "correct":
+                return candidate if decision.action == "accept" else None
+            job.correct(decision.correction)
+            candidate = job.propose(
+                (f"You proposed this, which was not applied:\n{clip(candidate.diff(), 3000)}",)
+            )
+
+    def _put_on_trial(self, job: FileJob, candidate: Proposal, way: Way) -> None:
+        session, owner = self._session, f"candidate: {job.label}".replace(",", ";")
+        self._on_trial.append(owner)
+        if not write_if_current(session, candidate, owner, job.task.id):
+            session.drop(job.label, f"{job.path} was edited while the model was working")
+            self.best = self._present = self._checker.check()
+            return
+        checks = self._checker.check()
+        if blame.merit(checks) > blame.merit(self.best) or (
+            not blame.failures(checks) and blame.merit(checks) == blame.merit(self.best)
+        ):
+            session.settle(self._on_trial)
+            self._on_trial, self.best, self._present = [], checks, checks
+        elif (
+            way == "repair"
+            and blame.merit(checks) == blame.merit(self.best)
+            and blame.fingerprint(checks) != blame.fingerprint(self._present)
+        ):
+            # Mending one fault may only uncover the next, so the search goes on from here.
+            session.drop(job.label, "it fails differently, but no less")
+            self._present = checks
+        else:
+            worse = blame.merit(checks) < blame.merit(self.best)
+            session.drop(
+                job.label,
+                "it did worse than the best so far" if worse else "it did no better than the best so far",
+            )
+            if session.roll_back([self._on_trial.pop()], keep_copies=False):
+                self._repeats[job.path] = _MOST_REPEATS
+                self.best = self._present = self._checker.check()

@@ -1,0 +1,97 @@
+"""Steps 3 and 4 for one file: ask for a candidate until one passes the gate. Nothing here writes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from ..errors import UnusableReply
+from ..roles.plan import Task
+from ..roles.prompting import Brief, Question, ask_until_usable
+from ..roles.proposal import Proposal, read_if_present
+from ..roles.refactor import refactor_question, views_for
+from ..roles.writer import writer_question
+from . import briefing
+from .session import Session
+
+
+@dataclass
+class FileJob:
+    """One task's work on its file, across attempts."""
+
+    session: Session
+    task: Task
+    neighbours: dict[str, str]
+    is_only_file: bool
+    used: int = 0
+    corrections: list[str] = field(default_factory=list)
+
+    @property
+    def path(self) -> str:
+        return self.task.file_path or ""
+
+    @property
+    def label(self) -> str:
+        corrected = f", correction {len(self.corrections)}" if self.corrections else ""
+        return f"task {self.task.id}{corrected}, attempt {self.used}"
+
+    @property
+    def has_attempts_left(self) -> bool:
+        return self.used < self.session.settings.attempts
+
+    def correct(self, correction: str) -> None:
+        """What the user asks for is a new task, with attempts of its own."""
+        self.corrections.append(correction)
+        self.used = 0
+
+    def propose(
+        self,
+        notes: tuple[str, ...] = (),
+        temperature: float = 0,
+        start_from: str | None = None,
+        focus: tuple[str, ...] = (),
+    ) -> Proposal:
+        """`start_from` is the text to work from in place of the file's own; empty, the file is written afresh."""
+        session = self.session
+        basis = read_if_present(session.playground, self.path)
+        old = session.redactor.text(start_from if start_from is not None else basis.plain if basis else "")
+        background = [briefing.house_rules(session), *briefing.findings(session)]
+        background += [briefing.describe(path, text) for path, text in self.neighbours.items()]
+        task = replace(
+            self.task,
+            description=" ".join([self.task.description, *(f"The user adds: {c}" for c in self.corrections)]),
+        )
+        brief = Brief(session.objective, background, notes, temperature)
+
+        def prepare(current: Brief, label: str) -> Question[Proposal]:
+            if old.strip():
+                request, read = self._change(task, old, focus, current, label)
+            else:
+                request, read = writer_question(
+                    session.model, task, self.neighbours, self.is_only_file, current, label
+                )
+            return Question(
+                request, lambda reply: Proposal.of(self.path, basis, read(reply), session.redactor)
+            )
+
+        return ask_until_usable(session.model, brief, self._labels(), prepare, session.drop)
+
+    def _change(
+        self, task: Task, old: str, focus: tuple[str, ...], brief: Brief, label: str
+    ) -> Question[str]:
+        model = self.session.model
+        *others, last = views_for(model, task, brief, old, focus)
+        # Text without definitions may need changing in several places, each with a call of its own.
+        for number, view in enumerate(others, 1):
+            ask = partial(refactor_question, model, task, self.neighbours, old, view)
+            try:
+                old = ask_until_usable(
+                    model, brief, iter([f"{label}, place {number}"]), ask, self.session.drop
+                )
+            except UnusableReply:
+                raise UnusableReply("one of the places in the file could not be changed") from None
+        return refactor_question(model, task, self.neighbours, old, last, brief, label)
+
+    def _labels(self) -> Iterator[str]:
+        while self.has_attempts_left:
+            self.used += 1
+            yield self.label

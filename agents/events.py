@@ -1,0 +1,146 @@
+"""What a run tells its front ends. `--json` prints these, one to a line."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal
+
+Status = Literal["verified", "self_tested", "unchecked", "failed", "error", "stopped"]
+Outcome = Literal["passed", "failed", "could_not_run"]
+TaskState = Literal["done", "failed", "skipped"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record(Mapping[str, Any]):
+    """Fields that read as attributes, or by key as in the JSON form."""
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return (item.name for item in fields(self))
+
+    def __len__(self) -> int:
+        return len(fields(self))
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage(Record):
+    calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cost: float | None = None
+
+    def plus(self, other: "Usage") -> "Usage":
+        return Usage(
+            calls=self.calls + other.calls,
+            prompt_tokens=self.prompt_tokens + other.prompt_tokens,
+            completion_tokens=self.completion_tokens + other.completion_tokens,
+            cost=None if other.cost is None else round((self.cost or 0) + other.cost, 10),
+        )
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event(Record):
+    event: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Started(Event):
+    event: str = "started"
+    run_id: str | None
+    objective: str
+    playground: str
+    model: str
+    sandbox: str
+    budget: str
+    resumed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Planned(Event):
+    event: str = "planned"
+    tasks: list[dict[str, Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskStarted(Event):
+    event: str = "task_started"
+    task_id: int
+    agent: str
+    description: str
+    file_path: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delta(Event):
+    event: str = "delta"
+    task_id: int | None
+    call: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileChanged(Event):
+    event: str = "file_changed"
+    task_id: int | None
+    path: str
+    change: Literal["created", "modified", "deleted"]
+    diff: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandFinished(Event):
+    event: str = "command_finished"
+    task_id: int | None
+    command: str
+    exit_code: int
+    stdout: str
+    stderr: str
+    timed_out: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckFinished(Event):
+    event: str = "check_finished"
+    name: str
+    kind: str
+    outcome: Outcome
+    output: str
+    stage: Literal["before", "after"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskFinished(Event):
+    event: str = "task_finished"
+    task_id: int
+    status: TaskState
+    reason: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Warned(Event):
+    event: str = "warning"
+    message: str
+    level: Literal["info", "warning"] = "warning"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finished(Event):
+    event: str = "finished"
+    run_id: str | None = None
+    status: Status
+    reason: str
+    exit_code: int
+    files: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    seconds: float = 0.0
+
+
+Listener = Callable[[Event], None]

@@ -1,0 +1,1 @@
+"""Talking to a model, within its window and the budget."""

@@ -1,0 +1,126 @@
+"""Hard limits on cost, tokens and time. Each call reserves its worst case before it starts."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..errors import Stopped, UsageError
+from ..events import Usage
+from ..settings import Price, Settings
+
+DEFAULT_MAX_COST = 5.0
+DEFAULT_TOKEN_BUDGET = 1_000_000
+SMALLEST_REPLY = 64
+# The server's count of a prompt is known only afterwards; this covers its template and its tokenizer.
+_PROMPT_MARGIN, _TEMPLATE_TOKENS = 1.25, 40
+CACHE_WRITE_RATE = 1.25
+
+
+class Budget:
+    def __init__(
+        self, settings: Settings, price: Price | None, spent: Usage, spent_seconds: float = 0
+    ) -> None:
+        self.price, self.spent = price, spent
+        self._max_cost, self._max_tokens = settings.max_cost, settings.token_budget
+        self._minutes = settings.max_minutes
+        if self._max_cost and price is None:
+            raise UsageError(
+                "--max-cost needs this model's price, which is unknown. Set BABYCODER_PRICE to the dollars per "
+                "million input and output tokens, such as BABYCODER_PRICE=2,10, or use --token-budget."
+            )
+        if not (self._max_cost or self._max_tokens or self._minutes or settings.model_is_local):
+            self._max_cost, self._max_tokens = (
+                (DEFAULT_MAX_COST, None) if price else (None, DEFAULT_TOKEN_BUDGET)
+            )
+        self._began = time.monotonic() - spent_seconds
+        self._reserved: list[tuple[int, int]] = []
+        self._changed = threading.Condition()
+        self._cancelled = threading.Event()
+
+    def describe(self) -> str:
+        limits = [
+            self._max_cost and f"${self._max_cost:g}",
+            self._max_tokens and f"{self._max_tokens:,} tokens",
+            self._minutes and f"{self._minutes:g} min",
+        ]
+        return ", ".join(limit for limit in limits if limit) or "none"
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def seconds_left(self) -> float:
+        return self._minutes * 60 - self.seconds if self._minutes else math.inf
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def check(self) -> None:
+        if self._cancelled.is_set():
+            raise Stopped("The run was ended.")
+        if self.seconds_left <= 0:
+            raise Stopped(
+                f"The time budget of {self._minutes:g} min ran out. Resume with a higher --max-minutes."
+            )
+
+    def sleep(self, seconds: float) -> None:
+        self._cancelled.wait(max(0, min(seconds, self.seconds_left)))
+        self.check()
+
+    def cost_of(self, prompt: float, completion: int, cached: int = 0) -> float | None:
+        if self.price is None:
+            return None
+        return (
+            (prompt - cached) * self.price.prompt
+            + cached * self.price.cached
+            + completion * self.price.completion
+        ) / 1e6
+
+    def charge(self, usage: Usage) -> None:
+        with self._changed:
+            self.spent = self.spent.plus(usage)
+
+    @contextmanager
+    def reserve(self, prompt_tokens: int, wanted_reply: int) -> Iterator[int]:
+        """Yield the longest reply that is affordable. Charge the call before leaving the block."""
+        prompt = math.ceil(prompt_tokens * _PROMPT_MARGIN) + _TEMPLATE_TOKENS
+        with self._changed:
+            self.check()
+            while min(self._affordable(prompt)) < wanted_reply and self._reserved:
+                self._changed.wait(0.1)
+                self.check()
+            reply = int(min(wanted_reply, *self._affordable(prompt)))
+            if reply < min(SMALLEST_REPLY, wanted_reply):
+                raise self.exhausted(prompt)
+            self._reserved.append((prompt, reply))
+        try:
+            yield reply
+        finally:
+            with self._changed:
+                self._reserved.remove((prompt, reply))
+                self._changed.notify_all()
+
+    def exhausted(self, prompt: int = 0) -> Stopped:
+        by_tokens, by_cost = self._affordable(prompt)
+        if by_tokens <= by_cost:
+            limit, flag = f"{self._max_tokens:,} tokens", "--token-budget"
+        else:
+            limit, flag = f"${self._max_cost:g}", "--max-cost"
+        return Stopped(f"The budget of {limit} is too small for the next call. Resume with a higher {flag}.")
+
+    def _affordable(self, prompt: int) -> tuple[float, float]:
+        """The reply tokens left after this prompt and the calls in flight: by tokens, and by cost."""
+        prompts = prompt + sum(reserved for reserved, _ in self._reserved)
+        replies = sum(reserved for _, reserved in self._reserved)
+        by_tokens = self._max_tokens - self.spent.tokens - prompts - replies if self._max_tokens else math.inf
+        if not (self._max_cost and self.price):
+            return by_tokens, math.inf
+        left = (
+            self._max_cost - (self.spent.cost or 0) - (self.cost_of(prompts * CACHE_WRITE_RATE, replies) or 0)
+        )
+        if not self.price.completion:
+            return by_tokens, math.inf if left >= 0 else 0
+        return by_tokens, left * 1e6 / self.price.completion

@@ -1,0 +1,88 @@
+"""Which model a run uses, and reaching it only when the first prompt is due."""
+
+import contextlib
+import threading
+from functools import cached_property
+from typing import NamedTuple
+
+from ..events import Listener
+from ..settings import Price, Settings
+from . import catalogue
+from .server import Server, ServerFacts
+from .tokens import TokenCounter
+
+_DEFAULT_JOBS = 4
+
+
+class _Reached(NamedTuple):
+    server: Server
+    facts: ServerFacts
+    name: str
+
+
+def model_name(settings: Settings) -> str:
+    return settings.model or ("local" if settings.model_is_local else catalogue.DEFAULT_MODEL)
+
+
+def model_price(settings: Settings) -> Price | None:
+    if settings.model_is_local:
+        return Price(0, 0, 0)
+    return settings.price or catalogue.known_price(model_name(settings))
+
+
+class Connection:
+    def __init__(self, settings: Settings, emit: Listener) -> None:
+        self._settings, self._emit = settings, emit
+        self.is_embedded = settings.model_is_local
+        self.jobs = 1 if self.is_embedded else settings.jobs or _DEFAULT_JOBS
+        self.timeout = settings.api_timeout
+        self._cleanup = contextlib.ExitStack()
+        self._mutex = threading.Lock()
+        self._reached: _Reached | None = None
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    @property
+    def server(self) -> Server:
+        return self.reach().server
+
+    @property
+    def name(self) -> str:
+        return self.reach().name
+
+    @property
+    def is_llama_cpp(self) -> bool:
+        return self.reach().facts.is_llama_cpp
+
+    @cached_property
+    def window(self) -> int:
+        stated = self._settings.context_window or self.reach().facts.window
+        return stated or catalogue.known_window(self.name) or catalogue.DEFAULT_WINDOW
+
+    @cached_property
+    def count(self) -> TokenCounter:
+        from platformdirs import user_cache_path
+
+        return TokenCounter(
+            user_cache_path("babycoder") / "tiktoken", uses_openai_vocabulary=self.server.is_openai
+        )
+
+    def reach(self) -> _Reached:
+        with self._mutex:
+            self._reached = self._reached or self._connect()
+            return self._reached
+
+    def _connect(self) -> _Reached:
+        settings = self._settings
+        address, key = settings.base_url, settings.api_key
+        if self.is_embedded:
+            from .local import serve_local_model
+
+            address, key = self._cleanup.enter_context(serve_local_model(settings, self._emit))
+        trusted = not self.is_embedded and not settings.sources.get("base_url", "").endswith(".env")
+        server = Server(address, key, settings.api_timeout, trusted=trusted)
+        self._cleanup.callback(server.close)
+        facts = server.facts(settings.model)
+        serves_one = settings.model is None and len(facts.models) == 1
+        return _Reached(server, facts, facts.models[0] if serves_one else model_name(settings))

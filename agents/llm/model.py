@@ -1,0 +1,216 @@
+"""Asking the model: within the window and the budget, through faults, and never paying twice."""
+
+import hashlib
+import random
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, Protocol
+
+from ..errors import PromptTooLong, Stopped, UsageError
+from ..events import Delta, Listener, Usage, Warned
+from ..redaction import Redactor
+from ..workspace.text import printable
+from .budget import CACHE_WRITE_RATE, SMALLEST_REPLY, Budget
+from .connection import Connection
+from .faults import Overflow, PassingFault, RejectedParameter
+from .reading import Reading
+from .tokens import estimate_tokens
+
+_WAITS = (0.5, 1, 2, 4)
+_LONGEST_WAIT = 120
+_TEMPLATE_TOKENS = 48
+_OTHER_CAP = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+
+
+@dataclass(frozen=True)
+class Request:
+    label: str
+    """Names the call within its run, such as "task 2, attempt 1"."""
+    prompt: str
+    basis: str = ""
+    """The text that the reply will be applied to. A journalled reply is reused only for the same basis."""
+    task_id: int | None = None
+    schema: dict[str, Any] | None = None
+    temperature: float = 0.0
+    least_reply: int = 0
+    roominess: int = 1
+    """Doubles after each reply that ran out of room."""
+    opening: str = ""
+    """How the reply should begin, for the servers that let us begin it."""
+    is_complete: Callable[[str], bool] = field(default=lambda text: False)
+
+    @property
+    def key(self) -> str:
+        return f"{self.label}/{hashlib.sha256(printable(self.basis).encode()).hexdigest()[:16]}"
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    ending: str
+
+
+class Recorder(Protocol):
+    def __call__(self, kind: str, data: dict[str, Any]) -> None: ...
+
+
+class Model:
+    def __init__(
+        self,
+        connection: Connection,
+        budget: Budget,
+        redactor: Redactor,
+        emit: Listener,
+        record: Recorder,
+        earlier_replies: list[dict[str, Any]],
+    ) -> None:
+        self.connection, self.budget, self.redactor = connection, budget, redactor
+        self._emit, self._record = emit, record
+        self._paid_for = {reply["key"]: reply for reply in earlier_replies if reply["reusable"]}
+        self._rejected: set[str] = set()
+        self._calls = count(int(time.time() * 1000))
+        self._slots = threading.Semaphore(connection.jobs)
+
+    def count(self, text: str) -> int:
+        return self.connection.count(text)
+
+    @property
+    def prompt_room(self) -> int:
+        """The tokens that a prompt may take, with room kept for the reply."""
+        window = self.connection.window
+        return window - min(window // 4, 8192) - _TEMPLATE_TOKENS
+
+    def ask(self, request: Request) -> Reply:
+        if paid := self._paid_for.get(request.key):
+            return Reply(paid["text"], paid["ending"])
+        prompt = self.redactor.text(printable(request.prompt))
+        tokens = self.count(prompt + (request.opening if self.connection.is_embedded else ""))
+        if tokens > self.prompt_room:
+            raise PromptTooLong(
+                f"The prompt needs about {tokens:,} tokens, and the model's window of {self.connection.window:,} "
+                f"leaves {self.prompt_room:,}. Shorten the objective, or raise BABYCODER_CONTEXT_WINDOW."
+            )
+        waits = iter(_WAITS)
+        while True:
+            try:
+                with self._slots:
+                    return self._call(request, prompt, tokens)
+            except RejectedParameter as rejected:
+                self._rejected.add(rejected.name)
+            except Overflow as overflow:
+                smaller = (
+                    overflow.window if overflow.window and overflow.window < self.connection.window else None
+                )
+                self._shrink(smaller or tokens, "The prompt overflowed the model's context")
+            except PassingFault as fault:
+                self._wait_out(fault, next(waits, None))
+
+    def _wait_out(self, fault: PassingFault, backoff: float | None) -> None:
+        if backoff is None:
+            raise Stopped(f"The model service stayed down: {fault.reason}. Check the server, then resume.")
+        wait = backoff * random.uniform(0.75, 1) if fault.wait is None else fault.wait
+        if wait > _LONGEST_WAIT:
+            raise Stopped(f"The service asks for a pause of {wait:.0f} s ({fault.reason}). Resume after it.")
+        if backoff == _WAITS[0] or wait > 10:
+            self._emit(Warned(message=f"Trying again in {wait:.1f} s: {fault.reason}."))
+        self.budget.sleep(wait)
+
+    def _shrink(self, window: int, cause: str) -> None:
+        self.connection.window = min(self.connection.window, window)
+        message = (
+            f"{cause}, so prompts now keep within {self.connection.window:,} tokens. Raise the server's context "
+            "(OLLAMA_CONTEXT_LENGTH for Ollama, --ctx-size for llama-server) and BABYCODER_CONTEXT_WINDOW."
+        )
+        self._emit(Warned(message=message))
+        raise PromptTooLong(message)
+
+    def _call(self, request: Request, prompt: str, tokens: int) -> Reply:
+        window = self.connection.window
+        # A reasoning model thinks within the same allowance; a small one mostly rambles.
+        usual = 8192 if window > 32_768 else 1024
+        wanted = min(
+            (usual + request.least_reply) * request.roominess, window - tokens - _TEMPLATE_TOKENS, 64_000
+        )
+        with self.budget.reserve(tokens, max(wanted, SMALLEST_REPLY)) as cap:
+            body, optional = self._body(request, prompt, cap)
+            reading = Reading(self._streamer(request), request.is_complete, request.roominess < 4, cap)
+            reading.begin_with(request.opening if self.connection.is_embedded else "")
+            call = {"call": next(self._calls), "key": request.key, "label": request.label}
+            self._record("prompt", {**call, "task_id": request.task_id, "text": prompt, "tokens": tokens})
+            reusable = False
+            try:
+                with self.connection.server.stream(body, optional) as chunks:
+                    reading.consume(chunks, self.connection.timeout, self.budget.check, optional)
+                self._reject_if_cut_silently(reading, prompt)
+                if reading.ending == "length" and cap < wanted:
+                    raise self.budget.exhausted()
+                reusable = True
+            except UsageError as error:
+                raise UsageError(self.redactor.text(str(error))) from None
+            finally:
+                usage = self._usage(reading, tokens)
+                self.budget.charge(usage)
+                ending = "refusal" if reading.refusal else reading.ending or "fault"
+                text = reading.refusal or reading.text
+                outcome = {"text": text, "ending": ending, "reusable": reusable, "usage": usage.as_dict()}
+                self._record("reply", {**call, **outcome, "estimated": not reading.usage})
+        return Reply(self.redactor.text(text), ending)
+
+    def _streamer(self, request: Request) -> Callable[[str], None]:
+        held = ""
+
+        def on_text(piece: str) -> None:
+            nonlocal held
+            text = self.redactor.text(held + piece)
+            point = self.redactor.cut_point(text)
+            held = text[point:]
+            if point:
+                self._emit(Delta(task_id=request.task_id, call=request.label, text=text[:point]))
+
+        return on_text
+
+    def _body(self, request: Request, prompt: str, cap: int) -> tuple[dict[str, Any], list[str]]:
+        """The request, and the names of its parameters that a server may reject."""
+        connection = self.connection
+        cap_name = "max_completion_tokens" if connection.server.is_openai else "max_tokens"
+        options: dict[str, Any] = {
+            _OTHER_CAP[cap_name] if cap_name in self._rejected else cap_name: cap,
+            "stream_options": {"include_usage": True},
+        }
+        if not connection.server.is_openai:
+            options["temperature"] = request.temperature
+        if connection.is_llama_cpp:
+            options["timings_per_token"] = True
+        if request.schema:
+            schema = {"name": "reply", "strict": True, "schema": request.schema}
+            options["response_format"] = {"type": "json_schema", "json_schema": schema}
+        options = {name: value for name, value in options.items() if name not in self._rejected}
+        messages = [{"role": "user", "content": prompt}]
+        if request.opening and connection.is_embedded:
+            messages.append({"role": "assistant", "content": request.opening})
+        return {"model": connection.name, "messages": messages, "stream": True, **options}, list(options)
+
+    def _reject_if_cut_silently(self, reading: Reading, prompt: str) -> None:
+        read = _whole(reading.usage.get("prompt_tokens"))
+        # No tokenizer packs text so much tighter than our estimate, and no server's window is this small.
+        if 250 <= read < estimate_tokens(prompt) * 0.55 and read < len(prompt) / 5.5:
+            self._shrink(read, f"The server read only {read:,} tokens of a longer prompt")
+
+    def _usage(self, reading: Reading, estimated_prompt: int) -> Usage:
+        if not (reading.usage or reading.chunks or reading.ending):
+            return Usage(cost=self.budget.cost_of(0, 0))
+        prompt = _whole(reading.usage.get("prompt_tokens")) or estimated_prompt
+        completion = _whole(reading.usage.get("completion_tokens")) or min(
+            max(reading.chunks, self.count(reading.text + reading.reasoning)), reading.most_chunks
+        )
+        details = reading.usage.get("prompt_tokens_details") or {}
+        surcharge = _whole(details.get("cache_write_tokens")) * (CACHE_WRITE_RATE - 1)
+        cost = self.budget.cost_of(prompt + surcharge, completion, _whole(details.get("cached_tokens")))
+        return Usage(calls=1, prompt_tokens=prompt, completion_tokens=completion, cost=cost)
+
+
+def _whole(value: object) -> int:
+    return value if isinstance(value, int) and value > 0 else 0

@@ -1,0 +1,93 @@
+"""Reads a stream of chunks into a reply, and stops it once the rest would be wasted."""
+
+import queue
+import re
+import time
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from .faults import PassingFault, classify
+
+_POLL_SECONDS = 0.05
+# A server that is about to finish anyway gets to report its usage.
+_GRACE_SECONDS = 0.1
+_REPEATS = (re.compile(r"(.{1,8}?)\1{150,}", re.DOTALL), re.compile(r"(.{9,120}?)\1{24,}", re.DOTALL))
+
+
+@dataclass
+class Reading:
+    """What has arrived so far. `ending` is the finish reason, or ours: "complete" or "repetition"."""
+
+    on_text: Callable[[str], None]
+    is_complete: Callable[[str], bool]
+    watch_repetition: bool
+    most_chunks: int
+    text: str = ""
+    reasoning: str = ""
+    refusal: str = ""
+    chunks: int = 0
+    ending: str | None = None
+    usage: dict[str, Any] = field(default_factory=dict)
+
+    def begin_with(self, opening: str) -> None:
+        self.text = opening
+        self.on_text(opening)
+
+    def consume(
+        self, chunks: "queue.Queue[Any]", timeout: float, check: Callable[[], None], optional: Collection[str]
+    ) -> None:
+        stalls_at, cut, cut_at = time.monotonic() + timeout, None, 0.0
+        while not cut or time.monotonic() < cut_at:
+            check()
+            try:
+                chunk = chunks.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                if time.monotonic() > stalls_at:
+                    chunk = PassingFault(f"the server sent nothing for {timeout:g} s (BABYCODER_API_TIMEOUT)")
+                else:
+                    continue
+            if chunk is None or isinstance(chunk, Exception):
+                if self.ending or cut:
+                    break
+                raise chunk or PassingFault("the stream ended before the reply did")
+            piece = self._take(chunk, optional)
+            stalls_at = time.monotonic() + timeout
+            if piece and not cut and (cut := self._reason_to_cut(piece)):
+                cut_at, kept = time.monotonic() + _GRACE_SECONDS, self.text
+        if cut == "complete" and self.ending != "stop":
+            self.text, self.ending = kept, cut
+        self.ending = self.ending or cut
+
+    def _take(self, chunk: Any, optional: Collection[str]) -> str:
+        try:
+            if chunk.get("error"):
+                raise classify(None, chunk, {}, optional)
+            if timings := chunk.get("timings"):
+                read = timings.get("prompt_n", 0) + timings.get("cache_n", 0)
+                self.usage = {"prompt_tokens": read, "completion_tokens": timings.get("predicted_n", 0)}
+            self.usage = dict(chunk.get("usage") or self.usage)
+            choice = (chunk.get("choices") or [{}])[0]
+            delta = choice.get("delta") or choice.get("message") or {}
+            piece = delta.get("content") or ""
+            thought = delta.get("reasoning_content") or delta.get("reasoning") or ""
+            self.text += piece
+            self.reasoning += thought
+            self.refusal += delta.get("refusal") or ""
+        except (AttributeError, TypeError, KeyError, ValueError):
+            raise PassingFault("the server's reply was not in the Chat Completions format") from None
+        self.ending = choice.get("finish_reason") or self.ending
+        self.chunks += bool(piece or thought)
+        if piece:
+            self.on_text(piece)
+        return str(piece)
+
+    def _reason_to_cut(self, piece: str) -> str | None:
+        if self.chunks > self.most_chunks:
+            return "length"
+        if self.watch_repetition and self.chunks % 16 == 0:
+            tail = self.text[:-4000:-1]
+            if any(pattern.match(tail) for pattern in _REPEATS):
+                return "repetition"
+        near_fence = re.search(r"```|~~~", self.text[-len(piece) - 4 :])
+        return "complete" if near_fence and self.is_complete(self.text) else None

@@ -1,0 +1,150 @@
+"""One OpenAI-compatible server: what it offers, and one streamed request to it."""
+
+import contextlib
+import json
+import os
+import queue
+import threading
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from .faults import PassingFault, classify
+
+OPENAI_URL = "https://api.openai.com/v1"
+_PROBE_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class ServerFacts:
+    window: int | None = None
+    models: tuple[str, ...] = ()
+    is_llama_cpp: bool = False
+
+
+class Server:
+    def __init__(self, base_url: str | None, api_key: str | None, timeout: float, *, trusted: bool) -> None:
+        """An address that is not `trusted` gets none of the OPENAI_ headers that the environment sets."""
+        import openai
+
+        self.base_url = base_url or OPENAI_URL
+        headers: dict[str, Any] = {}
+        if not trusted:
+            custom = [
+                line.partition(":")[0].strip()
+                for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+            ]
+            headers = {
+                name: openai.omit for name in ("OpenAI-Organization", "OpenAI-Project", *custom) if name
+            }
+            headers["Authorization"] = f"Bearer {api_key or 'none'}"
+        self._client = openai.OpenAI(
+            base_url=self.base_url,
+            api_key=api_key or "none",
+            max_retries=0,
+            timeout=openai.Timeout(timeout + 1, connect=min(timeout, 10)),
+            default_headers=headers,
+            http_client=openai.DefaultHttpxClient(
+                trust_env=self.host not in ("127.0.0.1", "localhost", "::1")
+            ),
+        )
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.base_url).hostname or ""
+
+    @property
+    def is_openai(self) -> bool:
+        return self.base_url == OPENAI_URL or self.host.endswith(".azure.com")
+
+    def close(self) -> None:
+        self._client.close()
+
+    def facts(self, model: str | None) -> ServerFacts:
+        if self.is_openai:
+            return ServerFacts()
+        listed = [
+            item for item in self._get(f"{self.base_url}/models").get("data") or () if isinstance(item, dict)
+        ]
+        slot = self._get(f"{self.base_url.removesuffix('/v1')}/props").get("default_generation_settings")
+        windows = [slot.get("n_ctx")] if isinstance(slot, dict) else []
+        for item in listed:
+            if item.get("id") == model or len(listed) == 1:
+                windows += [item.get("max_model_len"), item.get("context_length")]
+        window = next((size for size in windows if isinstance(size, int) and size > 0), None)
+        return ServerFacts(window, tuple(str(item.get("id")) for item in listed), isinstance(slot, dict))
+
+    def problem(self) -> str | None:
+        """Why a run could not use this server, as far as a request that costs nothing can tell."""
+        import openai
+
+        try:
+            self._client.get("/models", cast_to=object, options={"timeout": _PROBE_SECONDS * 3})
+        except (openai.AuthenticationError, openai.APIConnectionError) as error:
+            fault = self._fault(error, ())
+            return f"Cannot use it: {fault.reason}." if isinstance(fault, PassingFault) else str(fault)
+        except (openai.OpenAIError, ValueError):
+            # Not every server lists its models.
+            return None
+        return None
+
+    def _get(self, url: str) -> dict[str, Any]:
+        import openai
+
+        with contextlib.suppress(openai.OpenAIError, ValueError):
+            found = self._client.get(url, cast_to=object, options={"timeout": _PROBE_SECONDS})
+            return found if isinstance(found, dict) else {}
+        return {}
+
+    @contextlib.contextmanager
+    def stream(self, body: dict[str, Any], optional: Collection[str]) -> Iterator["queue.Queue[Any]"]:
+        """Yield a queue of chunks, which ends with None or an exception.
+
+        The read happens on a thread of its own, so that the caller can give up at any moment, even while
+        keep-alive comments are defeating the read timeout.
+        """
+        chunks: queue.Queue[Any] = queue.Queue()
+        with contextlib.ExitStack() as on_exit:
+            abandoned = threading.Event()
+            on_exit.callback(abandoned.set)
+
+            def read() -> None:
+                try:
+                    for chunk in self._chunks(body):
+                        if abandoned.is_set():
+                            break
+                        chunks.put(chunk)
+                    chunks.put(None)
+                except Exception as error:
+                    chunks.put(self._fault(error, optional))
+
+            threading.Thread(target=read, daemon=True).start()
+            yield chunks
+
+    def _chunks(self, body: dict[str, Any]) -> Iterator[Any]:
+        import openai
+
+        # Plain dictionaries: the SDK's typed chat models take a third of a second to import.
+        stream = self._client.post(
+            "/chat/completions", body=body, cast_to=object, stream=True, stream_cls=openai.Stream[object]
+        )
+        with stream:
+            kind = stream.response.headers.get("content-type", "")
+            if "html" in kind:
+                raise PassingFault("the server sent an HTML page, not a model's reply; check OPENAI_BASE_URL")
+            yield from [json.loads(stream.response.read())] if "application/json" in kind else stream
+
+    def _fault(self, error: Exception, optional: Collection[str]) -> Exception:
+        import httpx2
+        import openai
+
+        if isinstance(error, openai.APIStatusError):
+            return classify(error.status_code, error.body, error.response.headers, optional)
+        if isinstance(error, openai.APIConnectionError | httpx2.HTTPError):
+            port = urlsplit(self.base_url).port
+            address = f"{self.host}:{port}" if port else self.host
+            return PassingFault(f"the connection to {address} failed ({error.__cause__ or error})")
+        if isinstance(error, openai.APIError):
+            return classify(None, error.body or error.message, {}, optional)
+        return PassingFault("the server sent malformed JSON") if isinstance(error, ValueError) else error

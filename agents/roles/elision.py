@@ -1,0 +1,40 @@
+"""Notices a placeholder that stands where code used to be."""
+
+import re
+
+from ..workspace.edits import differing_spans
+from ..workspace.text import bare_lines
+
+_COMMENT = re.compile(r"(?:#|//|/\*|\{/\*|<!--|--|;|%|REM\b|\[|\()\s*(.*?)\s*(?:\*/\}?|-->|\]|\))?")
+_DOTS = re.compile(r"^\(?(\.\.\.|…)|(\.\.\.|…)\)?$")
+_OMISSION = re.compile(
+    r"\b(rest|remainder) of\b|\b(existing|previous|original|other|remaining) \w*\s?(code|methods?|functions?|"
+    r"content|lines|imports?|implementation|logic|settings|sections?)|\b(unchanged|omitted|as before|as above|"
+    r"as (it|they) w(as|ere)|(stays?|remains?) the same|no changes?|for brevity|code (goes )?here)\b|不变|省略|其余|同上",
+    re.IGNORECASE,
+)
+
+
+def _comment(line: str) -> str | None:
+    line = re.sub(r"^(pass|\.\.\.)\s+(?=#)", "", line)
+    if found := _COMMENT.fullmatch(line[:300]):
+        return found[1] if line[0] not in "[(" or _OMISSION.search(line) or found[1] in ("...", "…") else None
+    return line if line.startswith(("...", "…")) and not re.match(r"\.\.\.[\w(\[{]", line) else None
+
+
+def find_elision(old: str, new: str) -> str | None:
+    """The placeholder, if `new` has one where content of `old` really vanished."""
+    before, after = ([line.strip() for line in bare_lines(text) if line.strip()] for text in (old, new))
+    survivors = set(after)
+    for start, end, new_start, new_end in differing_spans(before, after):
+        vanished = [line for line in before[start:end] if line not in survivors and _comment(line) is None]
+        added = after[new_start:new_end]
+        written = [line for line in added if _comment(line) is None and line != "pass"]
+        for line in added if vanished else ():
+            if (comment := _comment(line)) is None or line in before[start:end]:
+                continue
+            has_dots, says_so = bool(_DOTS.search(comment)), bool(_OMISSION.search(comment))
+            is_explicit = has_dots and (says_so or comment.startswith(("...", "…")))
+            if is_explicit or (says_so and len(vanished) > len(written)):
+                return line
+    return None

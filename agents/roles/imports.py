@@ -1,0 +1,73 @@
+"""Supplies the Python imports that small models forget, where only one source is possible."""
+
+import ast
+import builtins
+import re
+import symtable
+import sys
+from collections.abc import Mapping
+
+from ..workspace.languages import is_python
+from ..workspace.outline import outline
+from ..workspace.syntax import syntax_error
+from ..workspace.text import bare_lines, join_lines
+
+_WELL_KNOWN = {
+    "typing": "Any Callable Dict Iterable Iterator List Optional Sequence Set Tuple Union",
+    "collections": "Counter OrderedDict defaultdict deque namedtuple",
+    "dataclasses": "dataclass",
+    "functools": "lru_cache reduce",
+    "itertools": "combinations permutations",
+    "math": "sqrt gcd ceil floor",
+    "pathlib": "Path",
+}
+_MODULE_OF = {name: module for module, names in _WELL_KNOWN.items() for name in names.split()}
+
+
+def module_name(path: str) -> str:
+    return path.removesuffix(".py").removeprefix("src/").removesuffix("/__init__").replace("/", ".")
+
+
+def _undefined_names(text: str) -> set[str]:
+    top = symtable.symtable(text, "<reply>", "exec")
+    used: set[str] = set()
+    bound, pending = set(dir(builtins)), [top]
+    while pending:
+        table = pending.pop()
+        pending += table.get_children()
+        for symbol in table.get_symbols():
+            if table is top or symbol.is_global():
+                is_bound = symbol.is_assigned() or symbol.is_imported() or symbol.is_namespace()
+                (bound if is_bound else used).add(symbol.get_name())
+    return used - bound
+
+
+def with_missing_imports(path: str, text: str, neighbours: Mapping[str, str]) -> str:
+    """`neighbours` holds the text of the files that this one is meant to use."""
+    if not is_python(path) or syntax_error(path, text) or re.search(r"import \*", text):
+        return text
+    exporters = {
+        unit.name: module_name(other)
+        for other, source in neighbours.items()
+        if is_python(other) and other != path and re.fullmatch(r"[\w.]+", module_name(other))
+        for unit in outline(other, source)
+        if unit.is_definition
+    }
+    lines = []
+    for name in sorted(_undefined_names(text)):
+        if origin := exporters.get(name) or _MODULE_OF.get(name):
+            lines.append(f"from {origin} import {name}")
+        elif name in {*sys.stdlib_module_names, *exporters.values()} and re.search(rf"\b{name}\.\w", text):
+            lines.append(f"import {name}")
+    if not lines:
+        return text
+    module = ast.parse(text)
+    leading = module.body[:1] if ast.get_docstring(module) else []
+    for statement in module.body[len(leading) :]:
+        if not isinstance(statement, ast.Import | ast.ImportFrom):
+            break
+        leading.append(statement)
+    source = bare_lines(text)
+    position = (leading[-1].end_lineno or 0) if leading else int(text.startswith("#!"))
+    gap = [""] if source[position].strip() else []
+    return join_lines([*source[:position], *lines, *gap, *source[position:]])

@@ -1,0 +1,74 @@
+"""The refactor agent: shows the parts of a file that matter, and merges the reply into it."""
+
+from collections.abc import Mapping, Sequence
+
+from ..llm.file_replies import fence_tag, file_text, is_settled
+from ..llm.model import Model, Request
+from ..llm.replies import fenced
+from ..workspace.languages import suffix_of
+from ..workspace.syntax import has_syntax
+from .gate import gate_change
+from .imports import with_missing_imports
+from .mentions import asks_to_remove
+from .plan import Task
+from .prompting import Brief, Question, compose
+from .selection import View, select
+from .writer import opening_fence
+
+_FRAME_TOKENS = 120
+
+
+def views_for(model: Model, task: Task, brief: Brief, text: str, focus: Sequence[str]) -> list[View]:
+    # What is shown may come back in the reply, so it gets half of what is left of the window.
+    left = model.connection.window - model.count(brief.objective + task.description) - _FRAME_TOKENS
+    hints = [" ".join([*focus, *task.remove, task.description]), brief.objective]
+    return select(task.file_path or "", text, hints, model.count, min(left * 2 // 5, 24_000))
+
+
+def refactor_question(
+    model: Model, task: Task, neighbours: Mapping[str, str], old: str, view: View, brief: Brief, label: str
+) -> Question[str]:
+    """The answer is the whole new text of the file."""
+    path = task.file_path or ""
+    fence = opening_fence(path, view.text)
+    opening = f"{fence}\n" if suffix_of(path) != ".md" else ""
+
+    def read(reply: str) -> str:
+        may_shrink = asks_to_remove(f"{task.description} {brief.objective}")
+        new = gate_change(path, old, view, file_text(reply, path, view.text), task.remove, may_shrink)
+        return new if new == old else with_missing_imports(path, new, neighbours)
+
+    def is_complete(reply: str) -> bool:
+        opened_by_us = bool(opening) and model.connection.is_embedded
+        if opened_by_us and not has_syntax(path):
+            return "```" not in view.text and reply.count("```") >= 2
+        return opened_by_us and is_settled(reply, path, set(), opened_by_us)
+
+    if view.by_name:
+        wanted = "only the changed or new definitions, each whole, and any new imports,"
+    else:
+        wanted = (
+            "the whole changed file" if view.lines is None else "all of these lines, changed where needed,"
+        )
+    prompt = compose(
+        model,
+        "refactor",
+        brief,
+        path=path,
+        task=task.description,
+        heading=f"{path} is now:" if view.lines is None else f"Part of {path}:",
+        shown=fenced(view.text, fence_tag(path)),
+        wanted=wanted,
+        fence=fence,
+    )
+    request = Request(
+        label,
+        prompt,
+        basis=old,
+        task_id=task.id,
+        temperature=brief.temperature,
+        least_reply=model.count(view.text),
+        opening=opening,
+        is_complete=is_complete,
+    )
+    return Question(request, read)

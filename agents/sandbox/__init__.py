@@ -1,0 +1,1 @@
+"""Running generated commands, confined."""

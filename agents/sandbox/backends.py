@@ -1,0 +1,57 @@
+"""Chooses a backend by really starting a command under it."""
+
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import Protocol
+
+from ..errors import UsageError
+from . import bubblewrap, landlock, seatbelt, unconfined
+from .policy import Policy, system_secrets, tool_folders
+from .process import run_process
+
+
+class Backend(Protocol):
+    FIX: str
+
+    def wrap(self, policy: Policy, argv: list[str]) -> list[str]: ...
+
+    def gaps(self) -> list[str]: ...
+
+
+BACKENDS: dict[str, Backend] = {
+    "bubblewrap": bubblewrap,
+    "landlock": landlock,
+    "seatbelt": seatbelt,
+    "none": unconfined,
+}
+AUTOMATIC = ("seatbelt",) if sys.platform == "darwin" else ("bubblewrap", "landlock")
+
+
+@cache
+def probe(name: str) -> str | None:
+    """Why the backend does not work here, or None if it does."""
+    if sys.platform == "win32":
+        return "Windows has no supported sandbox; run babycoder inside WSL"
+    with tempfile.TemporaryDirectory(prefix="babycoder-") as scratch:
+        folder = Path(scratch).resolve()
+        policy = Policy(folder, (folder,), tuple(tool_folders()), hidden=tuple(system_secrets()))
+        argv = BACKENDS[name].wrap(policy, ["/bin/sh", "-c", "echo > probe"])
+        result = run_process(argv, folder, {"PATH": "/usr/bin:/bin"}, timeout=20)
+        if (folder / "probe").exists():
+            return None
+        return result.output.strip().rpartition("\n")[2].rstrip(".") or "it did not start"
+
+
+def choose_backend(wanted: str) -> str:
+    problems = []
+    for name in AUTOMATIC if wanted == "auto" else (wanted,):
+        if (problem := probe(name)) is None:
+            return name
+        problems.append(f"  {name}: {problem}. {BACKENDS[name].FIX}")
+    raise UsageError(
+        "\n".join(
+            ["No sandbox works here.", *problems, "To run generated commands unconfined: --sandbox none."]
+        )
+    )

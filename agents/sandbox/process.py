@@ -1,0 +1,102 @@
+"""Runs one process with no input, a time limit and bounded output."""
+
+import os
+import selectors
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import UsageError
+
+KEPT_BYTES_AT_EACH_END = 16_000
+TIMED_OUT_EXIT_CODE = 124
+_DRAIN_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    exit_code: int
+    stdout: str
+    stderr: str
+    timed_out: bool = False
+
+    @property
+    def output(self) -> str:
+        return "\n".join(part.rstrip("\n") for part in (self.stdout, self.stderr) if part.strip())
+
+
+class Tether(NamedTuple):
+    """Ties a command to its run: the file it stamps while alive, and the lock it holds until it has ended."""
+
+    stamp: Path
+    lock_descriptor: int
+
+
+class _HeadAndTail:
+    def __init__(self) -> None:
+        self._head, self._tail, self._total = b"", b"", 0
+
+    def add(self, data: bytes) -> None:
+        self._total += len(data)
+        room = KEPT_BYTES_AT_EACH_END - len(self._head)
+        self._head += data[:room]
+        self._tail = (self._tail + data[room:])[-KEPT_BYTES_AT_EACH_END:]
+
+    def text(self) -> str:
+        cut = self._total - len(self._head) - len(self._tail)
+        mark = f"\n[… {cut:,} bytes cut …]\n".encode() if cut else b""
+        return (self._head + mark + self._tail).decode("utf-8", "replace")
+
+
+def _read_until(selector: selectors.BaseSelector, deadline: float) -> bool:
+    """Read until every pipe has closed (True) or the deadline passes (False)."""
+    while selector.get_map():
+        if (left := deadline - time.monotonic()) <= 0:
+            return False
+        for key, _ in selector.select(min(left, 60)):
+            if data := os.read(key.fd, 1 << 16):
+                key.data.add(data)
+            else:
+                selector.unregister(key.fileobj)
+    return True
+
+
+def run_process(
+    argv: list[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    timeout: float,
+    tether: Tether | None = None,
+) -> CommandResult:
+    supervisor = [sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py"))]
+    try:
+        process = subprocess.Popen(
+            [*supervisor, *(map(str, tether) if tether else ("", "")), *argv],
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+            pass_fds=(tether.lock_descriptor,) if tether else (),
+        )
+    except (OSError, ValueError) as error:
+        raise UsageError(f"The command could not be started: {error}.") from None
+    assert process.stdin and process.stdout and process.stderr
+    stdout, stderr = _HeadAndTail(), _HeadAndTail()
+    with process, selectors.DefaultSelector() as selector:
+        selector.register(process.stdout, selectors.EVENT_READ, stdout)
+        selector.register(process.stderr, selectors.EVENT_READ, stderr)
+        try:
+            finished = _read_until(selector, time.monotonic() + timeout)
+        finally:
+            process.stdin.close()
+            _read_until(selector, time.monotonic() + _DRAIN_SECONDS)
+    if finished:
+        return CommandResult(process.returncode, stdout.text(), stderr.text())
+    note = f"[timed out: ended after {timeout:g} s]"
+    return CommandResult(TIMED_OUT_EXIT_CODE, stdout.text(), f"{stderr.text()}\n{note}".lstrip("\n"), True)

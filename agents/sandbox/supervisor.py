@@ -1,0 +1,78 @@
+"""A script that stands between babycoder and a command, so that the command never outlives either.
+
+Its standard input is a pipe from babycoder, which closes on a timeout or when babycoder dies, however it
+dies. It also stamps a file while the command lives: after a crash, later changes are known to be the user's.
+"""
+
+import contextlib
+import ctypes
+import os
+import select
+import signal
+import sys
+import time
+
+_PR_SET_CHILD_SUBREAPER = 36
+_STAMP_AHEAD_SECONDS = 0.25
+
+
+def _stamp(path: str, ahead: float) -> None:
+    with contextlib.suppress(OSError):
+        os.utime(path, (time.time() + ahead,) * 2)
+
+
+def _children() -> list[int]:
+    found = []
+    for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:
+            if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
+                found.append(int(name))
+    return found
+
+
+def _end_tree(leader: int) -> None:
+    with contextlib.suppress(OSError):
+        os.killpg(leader, signal.SIGKILL)
+    # Whatever left the process group comes to us when its parent dies.
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            if os.waitpid(-1, os.WNOHANG)[0] == 0:
+                for child in _children():
+                    with contextlib.suppress(OSError):
+                        os.kill(child, signal.SIGKILL)
+                time.sleep(0.002)
+
+
+def main(stamp: str, lock: str, *argv: str) -> int:
+    if lock:
+        # We hold the playground's lock until the command has ended; the command must not get it.
+        os.set_inheritable(int(lock), False)
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    _stamp(stamp, _STAMP_AHEAD_SECONDS)
+    try:
+        leader = os.posix_spawnp(
+            argv[0],
+            argv,
+            os.environ,
+            file_actions=[(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)],
+            setpgroup=0,
+            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
+        )
+    except OSError as error:
+        sys.stderr.write(f"{argv[0]}: {error.strerror}\n")
+        return 127
+    code = -signal.SIGKILL.value
+    while not select.select([0], [], [], 0.005)[0]:
+        _stamp(stamp, _STAMP_AHEAD_SECONDS)
+        ended, status = os.waitpid(leader, os.WNOHANG)
+        if ended:
+            code = os.waitstatus_to_exitcode(status)
+            break
+    _end_tree(leader)
+    _stamp(stamp, 0)
+    return code if code >= 0 else 128 - code
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

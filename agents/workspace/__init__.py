@@ -1,0 +1,1 @@
+"""The playground: confined paths, exact edits, and the history of what changed."""

@@ -1,0 +1,81 @@
+"""A playground file as lines of text that turn back into the very same bytes."""
+
+import codecs
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import EditError
+
+MOST_EDITED_BYTES = 10_000_000
+_ENCODING_OF_MARK = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+
+
+def split_lines(text: str) -> list[str]:
+    """The one splitter: only LF ends a line, never a form feed or U+2028. Endings are kept."""
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def bare_lines(text: str) -> list[str]:
+    return [line.removesuffix("\r\n").removesuffix("\n") for line in split_lines(text)]
+
+
+def join_lines(lines: list[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)
+
+
+def printable(text: str) -> str:
+    r"""Bytes that are not UTF-8 shown as \xe9, so that the text can be sent and printed."""
+    return re.sub("[\ud800-\udfff]", lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", text)
+
+
+@dataclass(frozen=True)
+class TextFile:
+    text: str
+    mark: bytes = b""
+
+    @classmethod
+    def decode(cls, data: bytes, name: str) -> "TextFile":
+        mark = next((mark for mark in _ENCODING_OF_MARK if data.startswith(mark)), b"")
+        try:
+            text = data[len(mark) :].decode(_ENCODING_OF_MARK.get(mark, "utf-8"), "surrogateescape")
+        except UnicodeDecodeError:
+            text = "\0"
+        if "\0" in text:
+            raise EditError(f"{name} is a binary file, and only text can be edited.")
+        return cls(text, mark)
+
+    @classmethod
+    def read(cls, path: Path) -> "TextFile":
+        if not os.path.isfile(path):
+            raise EditError(f"{path} is not a file." if os.path.exists(path) else f"{path} does not exist.")
+        try:
+            if path.stat().st_size > MOST_EDITED_BYTES:
+                raise EditError(f"{path.name} is over the limit of 10 MB for an edited file. Split it first.")
+            return cls.decode(path.read_bytes(), path.name)
+        except OSError as error:
+            raise EditError(f"Cannot read {path}: {error.strerror}.") from None
+
+    @property
+    def newline(self) -> str:
+        return "\r\n" if self.text.count("\r\n") * 2 > self.text.count("\n") else "\n"
+
+    @property
+    def plain(self) -> str:
+        """The text as parsers and models get it: no mark, LF endings, valid Unicode."""
+        return printable(join_lines(bare_lines(self.text)))
+
+    def encode(self, text: str) -> bytes:
+        """`text` in this file's encoding, after its mark."""
+        try:
+            data = self.mark + text.encode(_ENCODING_OF_MARK.get(self.mark, "utf-8"), "surrogateescape")
+        except UnicodeEncodeError:
+            raise EditError("The new text is not valid Unicode.") from None
+        if len(data) > MOST_EDITED_BYTES:
+            raise EditError("The new text is over the limit of 10 MB for an edited file.")
+        return data
