@@ -50,7 +50,8 @@ def without_reasoning(reply: str, keep_lone_tag: bool = False) -> str:
     if lone is None:
         return reply
     before = reply[: lone.start()]
-    is_content = "<think" in before or any(before.count(mark) % 2 for mark in ("```", '"""', "'''"))
+    in_block = any(not block.closed for block in find_blocks(before))
+    is_content = in_block or "<think" in before or any(before.count(mark) % 2 for mark in ('"""', "'''"))
     return reply if is_content else reply[lone.end() :]
 
 

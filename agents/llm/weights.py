@@ -15,7 +15,7 @@ DEFAULT_REPOSITORY = "Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF"
 FALLBACK_REPOSITORY = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 CHECKPOINT_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 _PRECISIONS = ("q4_k_m", "q4_0", "q4", "q5", "q8", "")
-_PROGRESS_SECONDS = 5
+_PROGRESS_SECONDS = 10
 
 
 def _cache_folder(source: str) -> Path:
@@ -86,6 +86,7 @@ def _download(repository: str, folder: Path, emit: Listener) -> None:
     wanted = [file for precision in _PRECISIONS for file in whole if precision in file.name.lower()][:1]
     if not wanted:
         wanted = [file for file in files if file.name in CHECKPOINT_FILES]
+        wanted.sort(key=lambda file: file.size)
         if len(wanted) < len(CHECKPOINT_FILES) or "smollm2" not in repository.lower():
             raise UsageError(f"{repository} holds neither a single GGUF file nor a SmolLM2 checkpoint.")
     total, done, reported = sum(file.size for file in wanted), 0, time.monotonic()

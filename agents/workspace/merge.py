@@ -92,7 +92,8 @@ class _Merge:
                 raise EditError("it changes the same definition twice")
             lines += self.old.lines[position:start] + new
             position = max(position, end)
-        return join_lines(lines + self.old.lines[position:])
+        text = join_lines(lines + self.old.lines[position:])
+        return text.lstrip("\n") if self.old.lines[0].strip() else text
 
     def _is_removed(self, parents: tuple[Unit, ...], unit: Unit) -> bool:
         if unit.kind == "import":
@@ -326,8 +327,6 @@ class _Merge:
                 start, end = unit.lead, unit.end
                 while unit.is_definition and start and not self.old.lines[start - 1].strip():
                     start -= 1
-                while unit.is_definition and start == 0 and self.old.lines[end : end + 1] == [""]:
-                    end += 1
                 covered = max((stop for begin, stop, _ in self.edits if begin < stop <= unit.lead), default=0)
                 self.edits.append((max(start, covered), end, []))
 

@@ -1,0 +1,138 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import babycoder
+from agents.llm import model as model_module
+from agents.sandbox.backends import probe
+
+from .scripted import ScriptedModel
+
+ROOT = Path(__file__).resolve().parents[1]
+KEY = "sk-test-0123456789abcdefSECRET"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=120, database=None)
+settings.load_profile("seeded")
+
+
+def require(condition, reason):
+    """Skip for want of a tool, unless this is a run in which nothing may be skipped."""
+    if not condition:
+        (pytest.fail if os.environ.get("BABYCODER_TESTS_NEED_EVERYTHING") else pytest.skip)(reason)
+
+
+class Bench:
+    """A user's folder, with a playground in it and a scripted model behind OPENAI_BASE_URL."""
+
+    def __init__(self, folder, model):
+        self.folder, self.model = folder, model
+        self.playground, self.home = folder / "playground", folder.parent / "state"
+        self.events = []
+
+    def write(self, files):
+        for name, content in files.items():
+            path = self.playground / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def read(self, name):
+        return (self.playground / name).read_bytes().decode()
+
+    def tree(self):
+        paths = sorted(self.playground.rglob("*"))
+        return {
+            str(path.relative_to(self.playground)): (path.lstat().st_mode, _content(path)) for path in paths
+        }
+
+    def files(self):
+        return [name for name, (_, content) in self.tree().items() if content is not None]
+
+    def plan_file(self, text):
+        (path := self.folder / "plan.json").write_text(text, "utf-8")
+        return str(path)
+
+    def run(self, objective="Do it", plan=None, **options):
+        self.events = []
+        return babycoder.run(objective, on_event=self.events.append, plan=plan and self.plan_file(plan), **options)
+
+    def seen(self, kind):
+        return [event for event in self.events if event["event"] == kind]
+
+    @property
+    def warnings(self):
+        return "\n".join(event["message"] for event in self.seen("warning"))
+
+    def argv(self, *arguments):
+        return [sys.executable, str(ROOT / "babycoder.py"), *arguments]
+
+    def cli(self, *arguments, stdin=None, **options):
+        done = subprocess.run(self.argv(*arguments), input=stdin or b"", capture_output=True, timeout=120, **options)
+        done.stdout, done.stderr = done.stdout.decode("utf-8", "replace"), done.stderr.decode("utf-8", "replace")
+        assert "Traceback (most recent call last):\n  File \"/" not in done.stderr, done.stderr
+        self.events = [json.loads(line) for line in done.stdout.splitlines()] if "--json" in arguments else []
+        return done
+
+    def start(self, *arguments):
+        return subprocess.Popen(self.argv(*arguments), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
+
+
+def _content(path):
+    return os.readlink(path) if path.is_symlink() else path.read_bytes() if path.is_file() else None
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """No test can reach a live model, the real hub, or the user's own settings and state."""
+    for name in list(os.environ):
+        is_ours = name.startswith(("OPENAI_", "BABYCODER_", "HF_")) and not name.startswith("BABYCODER_TESTS")
+        if is_ours or name in ("VIRTUAL_ENV", "CONDA_PREFIX", "NO_COLOR"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("BABYCODER_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    if probe("bubblewrap") and probe("landlock") and probe("seatbelt"):
+        monkeypatch.setenv("BABYCODER_SANDBOX", "none")
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+
+
+@pytest.fixture
+def model(monkeypatch):
+    server = ScriptedModel()
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("BABYCODER_MODEL", "scripted")
+    monkeypatch.setattr(model_module, "_WAITS", (0.01, 0.02, 0.03, 0.04))
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def bench(tmp_path, model):
+    return Bench(tmp_path / "work", model)
+
+
+@pytest.fixture
+def with_pytest(monkeypatch):
+    """Activate the environment that runs these tests, so that the playground's commands have pytest."""
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+
+
+@pytest.fixture(params=["bubblewrap", "landlock"])
+def backend(request, monkeypatch):
+    require(probe(request.param) is None, f"{request.param} does not work here: {probe(request.param)}")
+    monkeypatch.setenv("BABYCODER_SANDBOX", request.param)
+    return request.param
