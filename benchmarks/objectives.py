@@ -7,20 +7,21 @@ from pathlib import Path
 
 from agents import execute_command
 
-from .product import REAL_MODEL, fresh_folder, run_babycoder
+from .product import fresh_folder, run_babycoder
 from .results import add_row, read_rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=REAL_MODEL)
     parser.add_argument("--output", type=Path, required=True)
     arguments = parser.parse_args()
     for objective in tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))["objective"]:
         if objective["name"] in {row["name"] for row in read_rows(arguments.output)}:
             continue
-        playground = fresh_folder(arguments.output.with_suffix("") / objective["name"], objective.get("files", {}))
-        row = run_babycoder(objective["text"], playground, "--model", arguments.model)
+        playground = fresh_folder(
+            arguments.output.with_suffix("") / objective["name"], objective.get("files", {})
+        )
+        row = run_babycoder(objective["text"], playground)
         copy = shutil.copytree(playground, playground.with_name("graded"), symlinks=True)
         works = execute_command(objective["grade"], playground=copy).exit_code == 0
         add_row(arguments.output, {"name": objective["name"], "works": works, **row})

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 LAUNCHER = [sys.executable, str(Path(__file__).resolve().parents[1] / "babycoder.py")]
-REAL_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 def fresh_folder(folder: Path, files: Mapping[str, str]) -> Path:

@@ -59,7 +59,9 @@ class Bench:
 
     def run(self, objective="Do it", plan=None, **options):
         self.events = []
-        return babycoder.run(objective, on_event=self.events.append, plan=plan and self.plan_file(plan), **options)
+        return babycoder.run(
+            objective, on_event=self.events.append, plan=plan and self.plan_file(plan), **options
+        )
 
     def seen(self, kind):
         return [event for event in self.events if event["event"] == kind]
@@ -72,14 +74,21 @@ class Bench:
         return [sys.executable, str(ROOT / "babycoder.py"), *arguments]
 
     def cli(self, *arguments, stdin=None, **options):
-        done = subprocess.run(self.argv(*arguments), input=stdin or b"", capture_output=True, timeout=120, **options)
-        done.stdout, done.stderr = done.stdout.decode("utf-8", "replace"), done.stderr.decode("utf-8", "replace")
-        assert "Traceback (most recent call last):\n  File \"/" not in done.stderr, done.stderr
+        done = subprocess.run(
+            self.argv(*arguments), input=stdin or b"", capture_output=True, timeout=120, **options
+        )
+        done.stdout, done.stderr = (
+            done.stdout.decode("utf-8", "replace"),
+            done.stderr.decode("utf-8", "replace"),
+        )
+        assert 'Traceback (most recent call last):\n  File "/' not in done.stderr, done.stderr
         self.events = [json.loads(line) for line in done.stdout.splitlines()] if "--json" in arguments else []
         return done
 
     def start(self, *arguments):
-        return subprocess.Popen(self.argv(*arguments), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
+        return subprocess.Popen(
+            self.argv(*arguments), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+        )
 
 
 def _content(path):

@@ -38,7 +38,9 @@ def code(text, tag="python"):
 def plan(*tasks):
     """Each task is a file's path, or a dict of fields."""
     items = [{"file_path": task} if isinstance(task, str) else task for task in tasks]
-    return json.dumps({"tasks": [{"id": n, "description": f"Do part {n}", **item} for n, item in enumerate(items, 1)]})
+    return json.dumps(
+        {"tasks": [{"id": n, "description": f"Do part {n}", **item} for n, item in enumerate(items, 1)]}
+    )
 
 
 def prompt_of(request):
@@ -113,7 +115,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        with self.server.model.answering(request, dict(self.headers)) as reply:
+        with self.server.model.answering(request, self.headers) as reply:
             self._send(reply) if isinstance(reply, Raw) else self._stream(reply, request)
 
     def _send(self, raw):
@@ -135,7 +137,10 @@ class _Handler(BaseHTTPRequestHandler):
         model = self.server.model
         most = 4 * (request.get("max_tokens") or request.get("max_completion_tokens") or 10**9)
         text, finish = (say.text[:most], "length") if len(say.text) > most else (say.text, say.finish)
-        usage = {"prompt_tokens": say.prompt_tokens or len(prompt_of(request)) // 4, "completion_tokens": len(text) // 4 or 1}
+        usage = {
+            "prompt_tokens": say.prompt_tokens or len(prompt_of(request)) // 4,
+            "completion_tokens": len(text) // 4 or 1,
+        }
         model.billed += sum(usage.values())
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")

@@ -53,7 +53,10 @@ def test_bytes_outside_the_edit_stay(folder, before, change, after):
     assert (folder / "f").read_bytes() == after
 
 
-@pytest.mark.parametrize("edits", ["text", [1], [{}], [edit("1", 1, "")], [edit(True, 1, "")], [edit(0, 1, "")], [edit(1, 1, None)]])
+@pytest.mark.parametrize(
+    "edits",
+    ["text", [1], [{}], [edit("1", 1, "")], [edit(True, 1, "")], [edit(0, 1, "")], [edit(1, 1, None)]],
+)
 def test_malformed_edits_are_refused(folder, edits):
     (folder / "f").write_text("a\n")
     with pytest.raises(BabycoderError):
@@ -86,7 +89,9 @@ def test_chunks_are_numbered_from_one_and_join_up(folder):
     assert "".join(chunk["code"] for chunk in chunks) == (folder / "f").read_text()
 
 
-@pytest.mark.parametrize("path", ["../x", "a/../../x", "..\\x", "out/x", "link", ".git/config", "a/.GIT/x", ".env", "", ".", "a\0"])
+@pytest.mark.parametrize(
+    "path", ["../x", "a/../../x", "..\\x", "out/x", "link", ".git/config", "a/.GIT/x", ".env", "", ".", "a\0"]
+)
 def test_no_path_escapes(folder, path):
     (outside := folder.parent / "outside").mkdir()
     (folder / "out").symlink_to(outside)

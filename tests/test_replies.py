@@ -35,18 +35,37 @@ def outcome(bench, path, before, reply, **task):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_reply_case(bench, case):
-    assert outcome(bench, case["path"], case["before"], Say(case["reply"], case["finish_reason"])) == case["after"]
+    assert (
+        outcome(bench, case["path"], case["before"], Say(case["reply"], case["finish_reason"]))
+        == case["after"]
+    )
 
 
 NEW_FILES = {
     "tildes": ("a.py", f"~~~python\n{AREA}~~~", AREA),
     "crlf reply": ("a.py", code(AREA).replace("\n", "\r\n"), AREA),
     "indented fence": ("a.py", "1. Save this:\n\n   ```python\n   x = 1\n   ```", "x = 1\n"),
-    "labelled among several": ("a.py", "**b.py**\n```python\nx = 1\ny = 2\n```\n\n### `a.py`\n```python\nz = 3\n```", "z = 3\n"),
+    "labelled among several": (
+        "a.py",
+        "**b.py**\n```python\nx = 1\ny = 2\n```\n\n### `a.py`\n```python\nz = 3\n```",
+        "z = 3\n",
+    ),
     "only another file": ("a.py", f"b.py:\n{code('x = 1')}", None),
-    "usage first": ("a.py", code("from a import area\nprint(area(2, 3), area(4, 5))") + f"\nThe file:\n{code(AREA)}", AREA),
-    "usage after": ("a.py", f"{code(AREA)}\nExample usage:\n{code('print(area(2, 3), area(4, 5), area(6, 7), 1)')}", AREA),
-    "lone closing tag": ("a.py", f"Maybe\n{code('def area(w, h): return 0')}\nNo.\n</think>\n{code(AREA)}", AREA),
+    "usage first": (
+        "a.py",
+        code("from a import area\nprint(area(2, 3), area(4, 5))") + f"\nThe file:\n{code(AREA)}",
+        AREA,
+    ),
+    "usage after": (
+        "a.py",
+        f"{code(AREA)}\nExample usage:\n{code('print(area(2, 3), area(4, 5), area(6, 7), 1)')}",
+        AREA,
+    ),
+    "lone closing tag": (
+        "a.py",
+        f"Maybe\n{code('def area(w, h): return 0')}\nNo.\n</think>\n{code(AREA)}",
+        AREA,
+    ),
     "unfinished thought": ("a.py", f"<think>\n{code(AREA)}", None),
     "empty fence": ("pkg/__init__.py", "```python\n```", ""),
     "empty reply": ("a.py", "", None),
@@ -58,11 +77,19 @@ NEW_FILES = {
     "broken python": ("a.py", code("def area(:"), None),
     "broken json": ("a.json", code('{"a": }', "json"), None),
     "broken javascript": ("a.js", code("function f( {", "js"), None),
-    "shell script then how to run it": ("a.sh", code("#!/bin/sh\necho hi", "bash") + f"\nRun it with:\n{code('chmod +x a.sh && ./a.sh', 'bash')}", "#!/bin/sh\necho hi\n"),
+    "shell script then how to run it": (
+        "a.sh",
+        code("#!/bin/sh\necho hi", "bash") + f"\nRun it with:\n{code('chmod +x a.sh && ./a.sh', 'bash')}",
+        "#!/bin/sh\necho hi\n",
+    ),
     "longer fence": ("R.md", "Here:\n````markdown\n# T\n```\nx\n```\n````\nEnjoy.", "# T\n```\nx\n```\n"),
     "bare inner fences": ("R.md", "```markdown\n# T\n```\nx\n```\nEnd\n```", "# T\n```\nx\n```\nEnd\n"),
     "unclosed markdown": ("R.md", "```markdown\n# T\n```bash\nx\n```\n", None),
-    "forgotten imports": ("a.py", code("def f(x: List[int]):\n    return math.pi"), "from typing import List\nimport math\n\ndef f(x: List[int]):\n    return math.pi\n"),
+    "forgotten imports": (
+        "a.py",
+        code("def f(x: List[int]):\n    return math.pi"),
+        "from typing import List\nimport math\n\ndef f(x: List[int]):\n    return math.pi\n",
+    ),
 }
 
 
@@ -157,7 +184,11 @@ def test_change(bench, name):
     [
         (STOCK.partition("\n\n\ndef total")[0], ["total"], STOCK.partition("\n\ndef total")[0]),
         ("", ["load", "json"], "def total(items):\n    return sum(items)\n"),
-        ("def read(path):\n    return 1", ["load"], STOCK.replace("load(path)", "read(path)").replace("json.load(open(path))", "1")),
+        (
+            "def read(path):\n    return 1",
+            ["load"],
+            STOCK.replace("load(path)", "read(path)").replace("json.load(open(path))", "1"),
+        ),
     ],
 )
 def test_only_listed_definitions_are_removed(bench, reply, remove, after):
@@ -193,13 +224,21 @@ def test_a_reply_that_repeats_itself_is_cut_off(bench):
 
 
 @pytest.mark.parametrize(
-    "partial", [code("pip install x", "bash"), code("import math"), '```python\ndef area():\n    x = """\n```', f"<think>\n{code(AREA)}"]
+    "partial",
+    [
+        code("pip install x", "bash"),
+        code("import math"),
+        '```python\ndef area():\n    x = """\n```',
+        f"<think>\n{code(AREA)}",
+    ],
 )
 def test_no_stop_while_a_later_block_could_be_the_file(partial):
     assert not is_settled(partial, "a.py", {"area"}, opened_by_us=False)
 
 
-pieces = st.sampled_from(["```", "````", "~~~", "```python", "text", "# Title", "", "  x", "</think>", "1 | a", "\x0c"])
+pieces = st.sampled_from(
+    ["```", "````", "~~~", "```python", "text", "# Title", "", "  x", "</think>", "1 | a", "\x0c"]
+)
 
 
 @given(st.lists(pieces, min_size=1), st.sampled_from(["", "Sure:\n\n"]), st.sampled_from(["", "\nEnjoy!"]))

@@ -17,7 +17,7 @@ from .schedule import Schedule, write_if_current
 from .session import Session
 
 Way = Literal["repair", "resample"]
-_RESAMPLE_TEMPERATURE = 0.8
+_RESAMPLE_TEMPERATURE, _MOST_HEAT = 0.8, 1.2
 _REPAIR_TEMPERATURE = 0.3
 # A model that repairs its way back to a state it has seen gets one fresh sample before we give up.
 _MOST_REPEATS = 2
@@ -30,20 +30,32 @@ class Improvement:
         self._session, self._schedule, self._checker = session, schedule, checker
         self.best = self._present = checks
         self._on_trial: list[str] = []
+        self._heat = _RESAMPLE_TEMPERATURE
         self._repeats: Counter[str] = Counter()
         self._ways: dict[str, list[Way]] = {}
         self._jobs = self._jobs_by_file()
-        self._seen = {self._state()}
+        self._present_state = self._state()
+        self._seen = {self._present_state}
 
     def run(self) -> list[Check]:
         try:
             while blame.failures(self.best) and (job := self._blamed()):
                 self._try(job)
+                self._follow_user_edits()
         finally:
             with contextlib.suppress(BabycoderError):
                 if self._on_trial and self._session.roll_back(self._on_trial, keep_copies=False):
                     self.best = self._checker.check()
         return self.best
+
+    def _follow_user_edits(self) -> None:
+        """An edit by the user makes the files as they now are the new starting point."""
+        if self._state() != self._present_state:
+            self._keep(self._checker.check())
+
+    def _keep(self, checks: list[Check]) -> None:
+        self._session.settle(self._on_trial)
+        self._on_trial, self.best, self._present, self._present_state = [], checks, checks, self._state()
 
     def _jobs_by_file(self) -> dict[str, FileJob]:
         spent = {entry["task_id"]: entry["used"] for entry in self._session.journal.all("attempts_used")}
@@ -84,7 +96,7 @@ class Improvement:
             or job.path in session.history.edited_between_steps(session.run_id)
         ):
             return "repair"
-        if session.model.connection.is_embedded:
+        if session.model.connection.is_small:
             crashed = any(map(blame.is_crash, blame.failures(self._present)))
             return "repair" if crashed and "repair" not in tried else "resample"
         return (
@@ -103,7 +115,7 @@ class Improvement:
             )
             note = f"The present code fails:\n{report}\nFix the cause.{advice}"
             return job.propose((note,), _REPAIR_TEMPERATURE, focus=blame.frames_in(failing, job.path))
-        return job.propose((), _RESAMPLE_TEMPERATURE, start_from=self._original(job.path))
+        return job.propose((), self._heat, start_from=self._original(job.path))
 
     def _original(self, path: str) -> str | None:
         """The file as the task first found it."""
@@ -130,7 +142,10 @@ class Improvement:
         if candidate is None:
             self._repeats[job.path] = _MOST_REPEATS
         elif (state := self._state(candidate)) in self._seen:
-            self._repeats[job.path] += 0 if way == "resample" and session.model.connection.is_embedded else 1
+            # A small model repeats itself by chance; a hotter sample may still differ.
+            is_chance = way == "resample" and session.model.connection.is_small
+            self._repeats[job.path] += 0 if is_chance and self._heat < _MOST_HEAT else 1
+            self._heat = min(self._heat + 0.2, _MOST_HEAT)
             session.drop(job.label, "it brought back a state that had already failed")
         else:
             self._seen.add(state)
@@ -149,31 +164,24 @@ class Improvement:
 
     def _put_on_trial(self, job: FileJob, candidate: Proposal, way: Way) -> None:
         session, owner = self._session, f"candidate: {job.label}".replace(",", ";")
-        self._on_trial.append(owner)
         if not write_if_current(session, candidate, owner, job.task.id):
             session.drop(job.label, f"{job.path} was edited while the model was working")
-            self.best = self._present = self._checker.check()
             return
-        checks = self._checker.check()
-        if blame.merit(checks) > blame.merit(self.best) or (
-            not blame.failures(checks) and blame.merit(checks) == blame.merit(self.best)
-        ):
-            session.settle(self._on_trial)
-            self._on_trial, self.best, self._present = [], checks, checks
+        self._on_trial.append(owner)
+        state, checks = self._state(), self._checker.check()
+        merit, best = blame.merit(checks), blame.merit(self.best)
+        if state != self._state():
+            return
+        if merit > best or (merit == best and not blame.failures(checks)):
+            self._keep(checks)
         elif (
             way == "repair"
-            and blame.merit(checks) == blame.merit(self.best)
+            and merit == best
             and blame.fingerprint(checks) != blame.fingerprint(self._present)
         ):
             # Mending one fault may only uncover the next, so the search goes on from here.
             session.drop(job.label, "it fails differently, but no less")
-            self._present = checks
+            self._present, self._present_state = checks, state
         else:
-            worse = blame.merit(checks) < blame.merit(self.best)
-            session.drop(
-                job.label,
-                "it did worse than the best so far" if worse else "it did no better than the best so far",
-            )
-            if session.roll_back([self._on_trial.pop()], keep_copies=False):
-                self._repeats[job.path] = _MOST_REPEATS
-                self.best = self._present = self._checker.check()
+            session.drop(job.label, f"it did {'worse' if merit < best else 'no better'} than the best so far")
+            session.roll_back([self._on_trial.pop()], keep_copies=False)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..errors import UnusableReply
 from ..events import Planned
+from ..roles.audit import plan_from_objective
 from ..roles.mentions import existing_mentions, requested_files
 from ..roles.plan import Task, parse_plan
 from ..roles.planner import propose_plan
@@ -86,6 +87,11 @@ def _ask_planner(session: Session, files: list[str]) -> list[Task]:
             or path not in requested_files(previous, files)
             or (path in edited and len(existing_mentions(edited, files)) == 1)
         ]
+    # Measured: where the objective names its files, a small model's plan only adds files that nobody asked for.
+    if session.model.connection.is_small and (
+        tasks := plan_from_objective(objective, session.playground, files, required)
+    ):
+        return tasks
     brief = Brief(objective, [*background, briefing.house_rules(session)])
     try:
         answer = propose_plan(

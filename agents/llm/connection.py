@@ -12,6 +12,7 @@ from .server import Server, ServerFacts
 from .tokens import TokenCounter
 
 _DEFAULT_JOBS = 4
+_MOST_SMALL_PARAMETERS = 4_000_000_000
 
 
 class _Reached(NamedTuple):
@@ -54,6 +55,11 @@ class Connection:
     @property
     def is_llama_cpp(self) -> bool:
         return self.reach().facts.is_llama_cpp
+
+    @property
+    def is_small(self) -> bool:
+        """Whether llama.cpp says that it serves a model of a size that needs leading by the hand."""
+        return self.is_llama_cpp and 0 < (self.reach().facts.parameters or 0) <= _MOST_SMALL_PARAMETERS
 
     @cached_property
     def window(self) -> int:

@@ -22,6 +22,8 @@ from .tokens import estimate_tokens
 _WAITS = (0.5, 1, 2, 4)
 _LONGEST_WAIT = 120
 _TEMPLATE_TOKENS = 48
+# The word by which llama.cpp refuses a begun reply, as it does for a thinking model.
+_PREFILL = "prefill"
 _OTHER_CAP = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 
 
@@ -83,11 +85,16 @@ class Model:
         window = self.connection.window
         return window - min(window // 4, 8192) - _TEMPLATE_TOKENS
 
+    @property
+    def begins_replies(self) -> bool:
+        """Whether a request's `opening` is put in the model's mouth."""
+        return self.connection.is_small and _PREFILL not in self._rejected
+
     def ask(self, request: Request) -> Reply:
         if paid := self._paid_for.get(request.key):
             return Reply(paid["text"], paid["ending"])
         prompt = self.redactor.text(printable(request.prompt))
-        tokens = self.count(prompt + (request.opening if self.connection.is_embedded else ""))
+        tokens = self.count(prompt + (request.opening if self.begins_replies else ""))
         if tokens > self.prompt_room:
             raise PromptTooLong(
                 f"The prompt needs about {tokens:,} tokens, and the model's window of {self.connection.window:,} "
@@ -137,7 +144,7 @@ class Model:
         with self.budget.reserve(tokens, max(wanted, SMALLEST_REPLY)) as cap:
             body, optional = self._body(request, prompt, cap)
             reading = Reading(self._streamer(request), request.is_complete, request.roominess < 4, cap)
-            reading.begin_with(request.opening if self.connection.is_embedded else "")
+            reading.begin_with(request.opening if self.begins_replies else "")
             call = {"call": next(self._calls), "key": request.key, "label": request.label}
             self._record("prompt", {**call, "task_id": request.task_id, "text": prompt, "tokens": tokens})
             reusable = False
@@ -189,9 +196,11 @@ class Model:
             options["response_format"] = {"type": "json_schema", "json_schema": schema}
         options = {name: value for name, value in options.items() if name not in self._rejected}
         messages = [{"role": "user", "content": prompt}]
-        if request.opening and connection.is_embedded:
-            messages.append({"role": "assistant", "content": request.opening})
-        return {"model": connection.name, "messages": messages, "stream": True, **options}, list(options)
+        optional = list(options)
+        if request.opening and self.begins_replies:
+            messages.append({"role": "assistant", "content": self.redactor.text(request.opening)})
+            optional.append(_PREFILL)
+        return {"model": connection.name, "messages": messages, "stream": True, **options}, optional
 
     def _reject_if_cut_silently(self, reading: Reading, prompt: str) -> None:
         read = _whole(reading.usage.get("prompt_tokens"))

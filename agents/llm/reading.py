@@ -12,6 +12,8 @@ from .faults import PassingFault, classify
 _POLL_SECONDS = 0.05
 # A server that is about to finish anyway gets to report its usage.
 _GRACE_SECONDS = 0.1
+_FENCE = re.compile(r"```|~~~")
+_AFTER_CODE = re.compile(r"```|\n\S")
 _REPEATS = (re.compile(r"(.{1,8}?)\1{150,}", re.DOTALL), re.compile(r"(.{9,120}?)\1{24,}", re.DOTALL))
 
 
@@ -29,9 +31,10 @@ class Reading:
     chunks: int = 0
     ending: str | None = None
     usage: dict[str, Any] = field(default_factory=dict)
+    _was_begun: bool = False
 
     def begin_with(self, opening: str) -> None:
-        self.text = opening
+        self.text, self._was_begun = opening, bool(opening)
         self.on_text(opening)
 
     def consume(
@@ -89,5 +92,5 @@ class Reading:
             tail = self.text[:-4000:-1]
             if any(pattern.match(tail) for pattern in _REPEATS):
                 return "repetition"
-        near_fence = re.search(r"```|~~~", self.text[-len(piece) - 4 :])
-        return "complete" if near_fence and self.is_complete(self.text) else None
+        may_end = (_AFTER_CODE if self._was_begun else _FENCE).search(self.text[-len(piece) - 12 :])
+        return "complete" if may_end and self.is_complete(self.text) else None

@@ -21,6 +21,7 @@ class ServerFacts:
     window: int | None = None
     models: tuple[str, ...] = ()
     is_llama_cpp: bool = False
+    parameters: int | None = None
 
 
 class Server:
@@ -73,7 +74,12 @@ class Server:
             if item.get("id") == model or len(listed) == 1:
                 windows += [item.get("max_model_len"), item.get("context_length")]
         window = next((size for size in windows if isinstance(size, int) and size > 0), None)
-        return ServerFacts(window, tuple(str(item.get("id")) for item in listed), isinstance(slot, dict))
+        meta = listed[0].get("meta") if len(listed) == 1 else None
+        parameters = meta.get("n_params") if isinstance(meta, dict) else None
+        names = tuple(str(item.get("id")) for item in listed)
+        return ServerFacts(
+            window, names, isinstance(slot, dict), parameters if isinstance(parameters, int) else None
+        )
 
     def problem(self) -> str | None:
         """Why a run could not use this server, as far as a request that costs nothing can tell."""

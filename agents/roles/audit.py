@@ -8,11 +8,24 @@ from typing import Any
 from ..errors import UsageError
 from ..workspace.languages import is_source, suffix_of
 from ..workspace.paths import Playground
-from .mentions import asks_to_change_tests, asks_to_remove, is_test_file, mentioned_files, prose, resolve
+from .mentions import (
+    asks_to_change_tests,
+    asks_to_remove,
+    is_client,
+    is_test_file,
+    mentioned_files,
+    prose,
+    resolve,
+    what_it_says_of,
+)
 from .plan import Task, parse_plan, prerequisites
 
-_ENTRY_STEMS = ("main", "__main__", "app", "cli", "demo", "index", "run")
 _ASKS_TO_RUN = re.compile(r"\b(run|execute|start|launch|generate|produce)\b|运行|执行|生成", re.IGNORECASE)
+_NEEDS_MORE = re.compile(
+    r"\b(install|download|compile|chmod|executable|rename|move|copy|delete|remove|folder|directory|(then|and) run)\b"
+    r"|\b(with|and|add|write) (unit )?tests\b|安装|下载|编译|重命名|移动|删除|文件夹|目录|运行",
+    re.IGNORECASE,
+)
 _ONLY_TRIES_CODE = re.compile(
     r"(python3?|node|pytest|(ba)?sh|go (run|test)|cargo (run|test)|npm test|\./)[^>|&;]*"
 )
@@ -25,7 +38,7 @@ def audit(
         raise UsageError('it must be {"tasks": [...]}')
     tasks = parse_plan({"tasks": _tidied(raw_tasks)}, playground) if raw_tasks or not required else []
     tasks = [_with_real_path(task, files, required) for task in tasks]
-    tasks = _with_required(tasks, playground, required)
+    tasks = _with_required(tasks, objective, playground, required)
     tasks = _without_extras(tasks, objective, files, required) or tasks
     if not asks_to_remove(objective):
         tasks = [replace(task, remove=()) for task in tasks]
@@ -33,6 +46,20 @@ def audit(
         if task.file_path and not task.is_command and playground.locate(task.file_path).is_dir():
             raise UsageError(f"{task.file_path} is a folder; name a file")
     return _with_implied_order(_without_duplicates(tasks))
+
+
+def plan_from_objective(
+    objective: str, playground: Playground, files: list[str], required: list[str]
+) -> list[Task] | None:
+    """One task for each file that the objective asks for, if writing those is plainly all that it asks."""
+    is_all = required and not _NEEDS_MORE.search(prose(objective))
+    tasks = _with_required([], objective, playground, required) if is_all else []
+    for index, task in enumerate(tasks):
+        # A new library file is often built on the ones named before it.
+        if task.file_path not in files and not is_client(task.file_path or ""):
+            earlier = [other.id for other in tasks[:index] if not is_client(other.file_path or "")]
+            tasks[index] = replace(task, depends_on=tuple(earlier))
+    return _with_implied_order(tasks) or None
 
 
 def _tidied(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -62,7 +89,9 @@ def _with_real_path(task: Task, files: list[str], required: list[str]) -> Task:
     return replace(task, file_path=meant or task.file_path)
 
 
-def _with_required(tasks: list[Task], playground: Playground, required: list[str]) -> list[Task]:
+def _with_required(
+    tasks: list[Task], objective: str, playground: Playground, required: list[str]
+) -> list[Task]:
     for name in required:
         try:
             path = playground.normalise(name)
@@ -77,8 +106,9 @@ def _with_required(tasks: list[Task], playground: Playground, required: list[str
             for task in tasks
         )
         if not is_covered:
+            description = what_it_says_of(objective, path, required) if len(required) > 1 else ""
             added = Task(
-                max((task.id for task in tasks), default=0) + 1, f"Do what the objective asks in {path}"
+                max((task.id for task in tasks), default=0) + 1, description or "as the objective says"
             )
             position = next((n for n, task in enumerate(tasks) if path in (task.command or "")), len(tasks))
             tasks = [*tasks[:position], replace(added, file_path=path), *tasks[position:]]
@@ -158,10 +188,10 @@ def _uses(user: Task, used: Task) -> bool:
     ours, theirs = user.file_path or "", used.file_path or ""
     if ours == theirs or is_test_file(theirs):
         return False
-    our_stem, their_stem = PurePosixPath(ours).stem, PurePosixPath(theirs).stem
+    their_stem = PurePosixPath(theirs).stem
     if is_test_file(ours):
         return True
     is_named = theirs in mentioned_files(user.description) or re.search(
         rf"\b{re.escape(their_stem)}\b", user.description
     )
-    return their_stem not in _ENTRY_STEMS and (our_stem in _ENTRY_STEMS or bool(is_named))
+    return not is_client(theirs) and (is_client(ours) or bool(is_named))

@@ -37,7 +37,7 @@ def read_command(reply: str) -> str:
 
 def command_question(model: Model, task: Task, brief: Brief, label: str) -> Question[str]:
     def is_complete(reply: str) -> bool:
-        return model.connection.is_embedded and find_blocks(reply)[0].closed
+        return model.begins_replies and find_blocks(reply)[0].closed
 
     prompt = compose(model, "command", brief, task=task.description)
     request = Request(

@@ -1,4 +1,4 @@
-"""Supplies the Python imports that small models forget, where only one source is possible."""
+"""Makes a Python file import what it uses. Small models forget to, or paste in a copy instead."""
 
 import ast
 import builtins
@@ -11,6 +11,7 @@ from ..workspace.languages import is_python
 from ..workspace.outline import outline
 from ..workspace.syntax import syntax_error
 from ..workspace.text import bare_lines, join_lines
+from .mentions import is_client
 
 _WELL_KNOWN = {
     "typing": "Any Callable Dict Iterable Iterator List Optional Sequence Set Tuple Union",
@@ -42,17 +43,55 @@ def _undefined_names(text: str) -> set[str]:
     return used - bound
 
 
+def _exports(path: str, neighbours: Mapping[str, str]) -> dict[str, tuple[str, list[str]]]:
+    """Each name that the file could import from a neighbour, with its module and the words of its definition."""
+    return {
+        unit.name: (module_name(other), " ".join(bare_lines(source)[unit.start : unit.end]).split())
+        for other, source in reversed(list(neighbours.items()))
+        if is_python(other)
+        and other != path
+        and not is_client(other)
+        and re.fullmatch(r"[\w.]+", module_name(other))
+        for unit in outline(other, source)
+        if (unit.is_definition or unit.name.isupper()) and unit.name != "main"
+    }
+
+
+def first_imports(path: str, objective: str, neighbours: Mapping[str, str]) -> str:
+    """The lines with which a program or a test should begin: what the objective names of its neighbours."""
+    if not (is_python(path) and is_client(path)):
+        return ""
+    ours = set(re.findall(r"\w+", objective, re.ASCII))
+    modules: dict[str, list[str]] = {}
+    for name, (module, _) in _exports(path, neighbours).items():
+        if name in ours:
+            modules.setdefault(module, []).append(name)
+    return "".join(f"from {module} import {', '.join(names)}\n" for module, names in modules.items())
+
+
+def without_copies(path: str, text: str, neighbours: Mapping[str, str]) -> str:
+    """Drop the definitions that repeat a neighbour's, or that shadow what the file imports from it."""
+    exports, lines = _exports(path, neighbours) if is_python(path) else {}, bare_lines(text)
+    dropped: set[int] = set()
+    for unit in outline(path, text) if exports else ():
+        module, words = exports.get(unit.name, ("", []))
+        is_imported = re.search(
+            rf"^from {module} import .*\b{re.escape(unit.name)}\b(?! as)", text, re.MULTILINE
+        )
+        if module and (is_imported or " ".join(lines[unit.start : unit.end]).split() == words):
+            end = next(
+                (number for number in range(unit.end, len(lines)) if lines[number].strip()), len(lines)
+            )
+            dropped.update(range(unit.lead, end))
+    kept = join_lines([line for number, line in enumerate(lines) if number not in dropped])
+    return kept if dropped and kept.strip() else text
+
+
 def with_missing_imports(path: str, text: str, neighbours: Mapping[str, str]) -> str:
     """`neighbours` holds the text of the files that this one is meant to use."""
     if not is_python(path) or syntax_error(path, text) or re.search(r"import \*", text):
         return text
-    exporters = {
-        unit.name: module_name(other)
-        for other, source in neighbours.items()
-        if is_python(other) and other != path and re.fullmatch(r"[\w.]+", module_name(other))
-        for unit in outline(other, source)
-        if unit.is_definition
-    }
+    exporters = {name: module for name, (module, _) in _exports(path, neighbours).items()}
     lines = []
     for name in sorted(_undefined_names(text)):
         if origin := exporters.get(name) or _MODULE_OF.get(name):

@@ -37,6 +37,11 @@ def is_test_file(path: str) -> bool:
     return _TEST_FILE.search(path) is not None
 
 
+def is_client(path: str) -> bool:
+    """Whether the file, by its name, uses others rather than being used: a program or a test."""
+    return is_test_file(path) or PurePosixPath(path).stem in ("main", "__main__", "cli", "demo", "run")
+
+
 def prose(objective: str) -> str:
     """The objective without its code blocks and transcripts."""
     outside = re.sub(r"(?ms)^ *(`{3,}|~{3,}).*?(^ *\1[`~]* *$|\Z)", "", objective)
@@ -97,6 +102,19 @@ def requested_files(objective: str, files: list[str]) -> list[str]:
         if wanted:
             requested.append(path or found[1])
     return list(dict.fromkeys(requested))
+
+
+def what_it_says_of(objective: str, path: str, others: list[str]) -> str:
+    """The objective's own words on one file: from each mention of it to the next mention of another."""
+    text, parts = prose(objective), []
+    marks = [found for found in _mentions(text) if resolve(found[1], [path, *others])]
+    for index, found in enumerate(marks):
+        end = marks[index + 1].start() if index + 1 < len(marks) else len(text)
+        if resolve(found[1], [path]):
+            parts.append(
+                re.sub(r"(?i)[\s,.:;，。]*\b(then|and|also|a|create|write|\s)*$", "", text[found.end() : end])
+            )
+    return " ".join(" ".join(parts).split()).lstrip(" ,.:;`，。")[:300]
 
 
 def mentioned_names(text: str) -> list[str]:

@@ -85,7 +85,7 @@ def propose_plan(
     def prepare(current: Brief, label: str) -> Question[list[Task] | list[Look]]:
         remove = ', "remove": [names of definitions to delete or rename]' if files else ""
         prompt = compose(model, "planner", current, remove=remove, look=_LOOK_OFFER if may_look else "")
-        schema = _schema(bool(files), may_look, model.connection.is_embedded)
+        schema = _schema(bool(files), may_look, model.connection.is_small)
         return Question(Request(label, prompt.rstrip(), schema=schema, temperature=current.temperature), read)
 
     return ask_until_usable(

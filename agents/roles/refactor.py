@@ -39,7 +39,7 @@ def refactor_question(
         return new if new == old else with_missing_imports(path, new, neighbours)
 
     def is_complete(reply: str) -> bool:
-        opened_by_us = bool(opening) and model.connection.is_embedded
+        opened_by_us = bool(opening) and model.begins_replies
         if opened_by_us and not has_syntax(path):
             return "```" not in view.text and reply.count("```") >= 2
         return opened_by_us and is_settled(reply, path, set(), opened_by_us)

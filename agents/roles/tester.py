@@ -30,7 +30,7 @@ def tester_question(
         return code
 
     def is_complete(reply: str) -> bool:
-        return model.connection.is_embedded and is_settled(reply, path, set(), opened_by_us=True)
+        return model.begins_replies and is_settled(reply, path, set(), opened_by_us=True)
 
     prompt = compose(model, "tester", brief, path=path, signatures=clip(offered, 2400))
     opening = "```python\ndef test_"

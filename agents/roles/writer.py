@@ -1,6 +1,6 @@
 """The writer: produces a new file."""
 
-import ast
+import re
 from collections.abc import Mapping
 
 from ..errors import UnusableReply
@@ -8,13 +8,16 @@ from ..llm.file_replies import fence_tag, file_text, is_settled
 from ..llm.model import Model, Request
 from ..llm.replies import fence_for
 from ..workspace.languages import is_python, suffix_of
-from ..workspace.syntax import has_syntax, syntax_error
-from ..workspace.text import bare_lines, join_lines
+from ..workspace.syntax import has_syntax
 from .gate import gate_new_file
-from .imports import with_missing_imports
-from .mentions import code_blocks, mentioned_names
+from .given_code import code_to_continue, unfinished
+from .imports import first_imports, with_missing_imports, without_copies
+from .mentions import mentioned_names
 from .plan import Task
 from .prompting import Brief, Question, compose
+
+# What a small model adds after the code that it was asked to complete.
+_DEMONSTRATION = re.compile(r"^(# ?(?i:example|test|usage)|print\(|assert |if __name__)", re.MULTILINE)
 
 
 def opening_fence(path: str, shown: str = "") -> str:
@@ -28,20 +31,30 @@ def writer_question(
     path = task.file_path or ""
     fence = opening_fence(path)
     wanted = set(mentioned_names(task.description))
-    given = _code_to_continue(brief.objective) if is_only_file and is_python(path) else ""
-    opening = f"{fence}\n{given}" if suffix_of(path) != ".md" else ""
+    given = code_to_continue(brief.objective) if is_only_file and is_python(path) else ""
+    start = given or first_imports(path, brief.objective, neighbours)
+    opening = f"{fence}\n{start}" if suffix_of(path) != ".md" else ""
+
+    def without_demonstration(reply: str) -> str:
+        is_ours = given and model.begins_replies and reply.startswith(opening)
+        found = _DEMONSTRATION.search(reply, len(opening)) if is_ours else None
+        return (
+            f"{reply[: found.start()].rstrip()}\n```"
+            if found and "```" not in reply[len(opening) : found.start()]
+            else reply
+        )
 
     def read(reply: str) -> str:
-        code = gate_new_file(path, file_text(reply, path, None))
-        if given and is_python(path) and _unfinished(code) & _unfinished(given):
-            raise UnusableReply(f"`{min(_unfinished(code) & _unfinished(given))}` still has no body")
-        return with_missing_imports(path, code, neighbours)
+        code = gate_new_file(path, file_text(without_demonstration(reply), path, None))
+        if given and (left := unfinished(code) & unfinished(given)):
+            raise UnusableReply(f"`{min(left)}` still has no body")
+        return with_missing_imports(path, without_copies(path, code, neighbours), neighbours)
 
     def is_complete(reply: str) -> bool:
-        opened_by_us = bool(opening) and model.connection.is_embedded
+        opened_by_us = bool(opening) and model.begins_replies
         if opened_by_us and not has_syntax(path):
             return reply.count("```") >= 2
-        return is_settled(reply, path, wanted, opened_by_us)
+        return is_settled(without_demonstration(reply), path, wanted, opened_by_us)
 
     prompt = compose(model, "writer", brief, path=path, task=task.description, fence=fence)
     request = Request(
@@ -53,32 +66,3 @@ def writer_question(
         is_complete=is_complete,
     )
     return Question(request, read)
-
-
-def _bodiless(code: str) -> list[ast.FunctionDef]:
-    def is_filler(statement: ast.stmt) -> bool:
-        return isinstance(statement, ast.Pass) or (
-            isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
-        )
-
-    return [
-        node
-        for node in ast.parse(code).body
-        if isinstance(node, ast.FunctionDef) and all(map(is_filler, node.body))
-    ]
-
-
-def _unfinished(code: str) -> set[str]:
-    return {node.name for node in _bodiless(code)}
-
-
-def _code_to_continue(objective: str) -> str:
-    """Code that the objective gives with a body left open, up to that body.
-
-    Beginning the reply with it spares the model from copying it, and keeps the user's names and helpers.
-    """
-    for block in code_blocks(objective):
-        stubs = _bodiless(block) if len(block) < 4000 and syntax_error("given.py", block) is None else []
-        if stubs and ast.get_docstring(stubs[0]):
-            return join_lines(bare_lines(block)[: stubs[0].body[0].end_lineno])
-    return ""
