@@ -68,6 +68,7 @@ def previous_objective(session: Session, files: list[str]) -> str | None:
 
 def _ask_planner(session: Session, files: list[str]) -> list[Task]:
     objective = session.objective
+    session.model.require_room(session.model.count(objective))
     required = requested_files(objective, files)
     background = [
         briefing.machine(session),

@@ -90,16 +90,19 @@ class Model:
         """Whether a request's `opening` is put in the model's mouth."""
         return self.connection.is_small and _PREFILL not in self._rejected
 
-    def ask(self, request: Request) -> Reply:
-        if paid := self._paid_for.get(request.key):
-            return Reply(paid["text"], paid["ending"])
-        prompt = self.redactor.text(printable(request.prompt))
-        tokens = self.count(prompt + (request.opening if self.begins_replies else ""))
+    def require_room(self, tokens: int) -> None:
         if tokens > self.prompt_room:
             raise PromptTooLong(
                 f"The prompt needs about {tokens:,} tokens, and the model's window of {self.connection.window:,} "
                 f"leaves {self.prompt_room:,}. Shorten the objective, or raise BABYCODER_CONTEXT_WINDOW."
             )
+
+    def ask(self, request: Request) -> Reply:
+        if paid := self._paid_for.get(request.key):
+            return Reply(paid["text"], paid["ending"])
+        prompt = self.redactor.text(printable(request.prompt))
+        tokens = self.count(prompt + (request.opening if self.begins_replies else ""))
+        self.require_room(tokens)
         waits = iter(_WAITS)
         while True:
             try:

@@ -9,6 +9,7 @@ from typing import Any
 from ..errors import UnusableReply
 from ..workspace.text import bare_lines, join_lines
 
+_MOST_FENCES = 1000
 _FENCE = re.compile(r"( *)(`{3,}|~{3,})[ \t]*([^`]*?)[ \t]*")
 _LEADING_THOUGHT = re.compile(r"\s*<(think|thinking|reasoning)>(.*?</\1>\s*?(\n|(?=\S)|$)|.*)", re.DOTALL)
 _THOUGHT_END = re.compile(r"^[ \t]*</think(ing)?>[ \t]*\n", re.MULTILINE)
@@ -74,7 +75,7 @@ def find_blocks(
         Fence(n, *found.groups()) for n, line in enumerate(lines) if (found := _FENCE.fullmatch(line[:500]))
     ]
     blocks, position = [], 0
-    for index, opening in enumerate(fences):
+    for index, opening in enumerate(fences[:_MOST_FENCES]):
         if opening.line < position:
             continue
 

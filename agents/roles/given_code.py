@@ -1,10 +1,14 @@
 """Python that the objective gives with a function's body left open."""
 
 import ast
+import re
 
 from ..workspace.syntax import syntax_error
-from ..workspace.text import bare_lines, join_lines
-from .mentions import code_blocks
+from ..workspace.text import bare_lines
+from .imports import undefined_names, with_missing_imports
+from .mentions import code_blocks, prose
+
+_MOST_OTHER_WORDS = 25
 
 
 def _bodiless(code: str) -> list[ast.FunctionDef]:
@@ -29,8 +33,25 @@ def code_to_continue(objective: str) -> str:
 
     Beginning the reply with it spares the model from copying it, and keeps the user's names and helpers.
     """
-    for block in code_blocks(objective):
+    asks_only_that = len(prose(objective).split()) <= _MOST_OTHER_WORDS
+    for block in code_blocks(objective) if asks_only_that else ():
         stubs = _bodiless(block) if len(block) < 4000 and syntax_error("given.py", block) is None else []
-        if stubs and ast.get_docstring(stubs[0]):
-            return join_lines(bare_lines(block)[: stubs[0].body[0].end_lineno])
+        if (
+            len(stubs) == 1
+            and stubs[0].end_lineno == len(bare_lines(block.rstrip()))
+            and ast.get_docstring(stubs[0])
+        ):
+            # No newline at the end: one that is not followed by indentation tells a model that the function is over.
+            return "\n".join(bare_lines(block)[: stubs[0].body[0].end_lineno])
     return ""
+
+
+def up_to_completion(given: str, continuation: str) -> str | None:
+    """The code once the open function and the helpers it calls are written. What follows that is rambling."""
+    for line in re.finditer(r"\n(?=[^\s)\]}])", continuation):
+        code = f"{given}{continuation[: line.start()].rstrip()}\n"
+        is_whole = syntax_error("given.py", code) is None and not unfinished(code)
+        is_demonstration = re.match(r"\n(print\(|assert |if __name__)", continuation[line.start() :])
+        if is_whole and (is_demonstration or not undefined_names(with_missing_imports("given.py", code, {}))):
+            return code
+    return None

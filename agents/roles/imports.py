@@ -29,7 +29,7 @@ def module_name(path: str) -> str:
     return path.removesuffix(".py").removeprefix("src/").removesuffix("/__init__").replace("/", ".")
 
 
-def _undefined_names(text: str) -> set[str]:
+def undefined_names(text: str) -> set[str]:
     top = symtable.symtable(text, "<reply>", "exec")
     used: set[str] = set()
     bound, pending = set(dir(builtins)), [top]
@@ -93,7 +93,7 @@ def with_missing_imports(path: str, text: str, neighbours: Mapping[str, str]) ->
         return text
     exporters = {name: module for name, (module, _) in _exports(path, neighbours).items()}
     lines = []
-    for name in sorted(_undefined_names(text)):
+    for name in sorted(undefined_names(text)):
         if origin := exporters.get(name) or _MODULE_OF.get(name):
             lines.append(f"from {origin} import {name}")
         elif name in {*sys.stdlib_module_names, *exporters.values()} and re.search(rf"\b{name}\.\w", text):

@@ -1,23 +1,20 @@
 """The writer: produces a new file."""
 
-import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ..errors import UnusableReply
 from ..llm.file_replies import fence_tag, file_text, is_settled
 from ..llm.model import Model, Request
-from ..llm.replies import fence_for
+from ..llm.replies import fence_for, fenced
 from ..workspace.languages import is_python, suffix_of
 from ..workspace.syntax import has_syntax
 from .gate import gate_new_file
-from .given_code import code_to_continue, unfinished
+from .given_code import code_to_continue, unfinished, up_to_completion
 from .imports import first_imports, with_missing_imports, without_copies
 from .mentions import mentioned_names
 from .plan import Task
 from .prompting import Brief, Question, compose
-
-# What a small model adds after the code that it was asked to complete.
-_DEMONSTRATION = re.compile(r"^(# ?(?i:example|test|usage)|print\(|assert |if __name__)", re.MULTILINE)
 
 
 def opening_fence(path: str, shown: str = "") -> str:
@@ -35,17 +32,12 @@ def writer_question(
     start = given or first_imports(path, brief.objective, neighbours)
     opening = f"{fence}\n{start}" if suffix_of(path) != ".md" else ""
 
-    def without_demonstration(reply: str) -> str:
-        is_ours = given and model.begins_replies and reply.startswith(opening)
-        found = _DEMONSTRATION.search(reply, len(opening)) if is_ours else None
-        return (
-            f"{reply[: found.start()].rstrip()}\n```"
-            if found and "```" not in reply[len(opening) : found.start()]
-            else reply
-        )
+    def without_rambling(reply: str) -> str:
+        code = up_to_completion(given, reply[len(opening) :]) if given and model.begins_replies else None
+        return fenced(code, "python") if code else reply
 
     def read(reply: str) -> str:
-        code = gate_new_file(path, file_text(without_demonstration(reply), path, None))
+        code = gate_new_file(path, file_text(without_rambling(reply), path, None))
         if given and (left := unfinished(code) & unfinished(given)):
             raise UnusableReply(f"`{min(left)}` still has no body")
         return with_missing_imports(path, without_copies(path, code, neighbours), neighbours)
@@ -54,8 +46,13 @@ def writer_question(
         opened_by_us = bool(opening) and model.begins_replies
         if opened_by_us and not has_syntax(path):
             return reply.count("```") >= 2
-        return is_settled(without_demonstration(reply), path, wanted, opened_by_us)
+        return is_settled(without_rambling(reply), path, wanted, opened_by_us)
 
+    if given and model.begins_replies:
+        # The reply begins with that code, so the prompt need not hold it too.
+        brief = replace(
+            brief, objective=brief.objective.replace(fenced(given, "python"), "(see its docstring)")
+        )
     prompt = compose(model, "writer", brief, path=path, task=task.description, fence=fence)
     request = Request(
         label,

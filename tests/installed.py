@@ -1,0 +1,26 @@
+"""A script for CI: runs the main job with the `babycoder` of the environment given, outside the checkout."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from .scripted import ScriptedModel, code, plan
+
+
+def main(environment):
+    model = ScriptedModel()
+    model.say(plan("calc.py"), code("def add(a, b):\n    return a + b"))
+    variables = {**os.environ, "OPENAI_BASE_URL": model.url}
+    with tempfile.TemporaryDirectory() as folder:
+        for arguments in (["Write calc.py. add(2, 3) == 5", "--require", "verified"], ["report"]):
+            subprocess.run(
+                [environment / "bin" / "babycoder", *arguments], cwd=folder, env=variables, check=True
+            )
+        assert "a + b" in Path(folder, "playground", "calc.py").read_text()
+    assert not list(environment.glob("lib/*/site-packages/agents"))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
