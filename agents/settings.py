@@ -51,6 +51,7 @@ class Settings:
     context_window: int | None = None
     price: Price | None = None
     api_timeout: float = 600
+    embeddings: str = "auto"
     sources: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     keys: tuple[str, ...] = field(default=(), repr=False)
@@ -106,6 +107,12 @@ def _address(value: Any) -> str:
     return str(value).rstrip("/")
 
 
+def _embeddings(value: Any) -> str:
+    if not re.fullmatch(r"auto|off|local|api(:.+)?", value):
+        raise ValueError
+    return str(value)
+
+
 def _key(value: Any) -> str:
     if not re.fullmatch(r"[!-~]+", value):
         raise ValueError
@@ -150,6 +157,7 @@ FORMS: dict[str, _Form] = {
     "context_window": _COUNT,
     "price": _Form(_price, "dollars per million input and output tokens, such as 2,10"),
     "api_timeout": _POSITIVE,
+    "embeddings": _Form(_embeddings, "auto, off, local, api or api:MODEL"),
 }
 _VARIABLES = {name: (f"BABYCODER_{name.upper()}",) for name in FORMS} | {
     "api_key": ("OPENAI_API_KEY",),

@@ -112,6 +112,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("BABYCODER_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("BABYCODER_EMBEDDINGS", "off")
     if probe("bubblewrap") and probe("landlock") and probe("seatbelt"):
         monkeypatch.setenv("BABYCODER_SANDBOX", "none")
     (tmp_path / "work").mkdir()

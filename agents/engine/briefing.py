@@ -56,11 +56,6 @@ def house_rules(session: Session) -> str:
     )
 
 
-def findings(session: Session) -> list[str]:
-    """What the planner learnt by looking, newest first."""
-    return [entry["text"] for entry in reversed(session.journal.all("finding"))]
-
-
 def neighbours(session: Session, task: Task, prerequisites: list[Task], files: list[str]) -> dict[str, str]:
     """The files that the task builds on, as its prerequisites left them: never with a sibling's work."""
     waited_for = {f"task {other.id}" for other in prerequisites}
@@ -73,6 +68,10 @@ def neighbours(session: Session, task: Task, prerequisites: list[Task], files: l
     before_siblings = {change.path: change.old for change in theirs}
     direct = [other.file_path for other in prerequisites if other.id in task.depends_on]
     named = existing_mentions(f"{task.description}\n{session.objective}", files)
+    # A failing test is already among the findings.
+    named = [
+        path for path in named if not any(finding.startswith(f"{path}::") for finding in session.findings)
+    ]
     found: dict[str, str] = {}
     for path in dict.fromkeys([*direct, *named, *(other.file_path for other in prerequisites)]):
         if (

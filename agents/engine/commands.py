@@ -72,7 +72,7 @@ def _ask(session: Session, task: Task, notes: list[str], labels: Iterator[str]) 
     background = [
         briefing.machine(session),
         briefing.file_list(files, (), _MOST_LISTED_FILES),
-        *briefing.findings(session),
+        *reversed(session.findings),
     ]
     brief = Brief(session.objective, [*background, briefing.house_rules(session)], notes, 0.5 if notes else 0)
     return ask_until_usable(

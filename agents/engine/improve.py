@@ -1,6 +1,7 @@
 """Step 6: try further candidates for the file to blame, and keep the best."""
 
 import contextlib
+import re
 from collections import Counter
 from typing import Literal
 
@@ -59,8 +60,11 @@ class Improvement:
 
     def _jobs_by_file(self) -> dict[str, FileJob]:
         spent = {entry["task_id"]: entry["used"] for entry in self._session.journal.all("attempts_used")}
+        superseded = (self._session.journal.last("replanned") or {}).get("after_task")
         jobs = {}
         for task in self._schedule.tasks:
+            if superseded is not None and task.id <= superseded:
+                continue
             if task.file_path and not task.is_command and self._schedule.outcomes[task.id].state == "done":
                 jobs[task.file_path] = job = self._schedule.job_for(task, after_all=True)
                 job.used = spent.get(task.id, self._schedule.outcomes[task.id].attempts)
@@ -88,12 +92,9 @@ class Improvement:
     def _way(self, job: FileJob) -> Way:
         """Measured: a small model gains more from a fresh sample, unless its code crashed outright."""
         session, tried = self._session, self._ways.setdefault(job.path, [])
-        is_shared = sum(task.file_path == job.path for task in self._schedule.tasks) > 1
         changes = [change for change in session.changes() if change.path == job.path]
-        if (
-            is_shared
-            or session.history.edited_since(changes)
-            or job.path in session.history.edited_between_steps(session.run_id)
+        if session.history.edited_since(changes) or job.path in session.history.edited_between_steps(
+            session.run_id
         ):
             return "repair"
         if session.model.connection.is_small:
@@ -121,14 +122,8 @@ class Improvement:
         """The file as the task first found it."""
         history = self._session.history
         steps = history.steps(self._session.run_id)
-        change = next(
-            (
-                c
-                for owner, c in steps
-                if c.path == path and owner.startswith((f"task {self._jobs[path].task.id}", "candidate"))
-            ),
-            None,
-        )
+        ours = re.compile(rf"(candidate: )?task {self._jobs[path].task.id}\b")
+        change = next((change for owner, change in steps if change.path == path and ours.match(owner)), None)
         return TextFile.decode(history.snapshots.content(change.old), path).plain if change else None
 
     def _try(self, job: FileJob) -> None:

@@ -2,21 +2,33 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count
 
 from ..errors import UnusableReply
 from ..events import Planned
 from ..roles.audit import plan_from_objective
-from ..roles.mentions import existing_mentions, requested_files
+from ..roles.mentions import (
+    asks_for_passing_tests,
+    existing_mentions,
+    is_about_existing_code,
+    requested_files,
+    what_it_says_of,
+)
 from ..roles.plan import Task, parse_plan
-from ..roles.planner import propose_plan
+from ..roles.planner import Look, propose_plan
 from ..roles.prompting import Brief, clip
 from ..roles.router import route_by_model, route_by_rule
 from ..workspace.journal import all_journals
 from ..workspace.tree import walk
 from . import briefing
+from .checks.checker import Checker
+from .localising import Suspect
+from .renaming import find_rename, subject_of
 from .session import Session
+from .survey import look, survey
 
 _ASKS = 3
+_LOOKING_ROUNDS, _LOOKS_IN_A_ROUND = 3, 4
 _MOST_LISTED_FILES = 40
 
 
@@ -24,14 +36,14 @@ def attempts(subject: str, first: int = 1, last: int = _ASKS) -> Iterator[str]:
     return (f"{subject}, attempt {number}" for number in range(first, last + 1))
 
 
-def make_plan(session: Session) -> list[Task]:
+def make_plan(session: Session, checker: Checker) -> list[Task]:
     """The journalled plan of a resumed run, else the user's own, else the planner's."""
     if planned := session.journal.last("planned"):
         tasks = parse_plan(planned, session.playground)
     else:
         files = walk(session.playground.root).visible_files()
         given = session.journal.header.get("plan")
-        tasks = parse_plan(given, session.playground) if given else _ask_planner(session, files)
+        tasks = parse_plan(given, session.playground) if given else _first_plan(session, checker, files)
         tasks = route(session, tasks, files)
     session.emit(Planned(tasks=[task.as_dict() for task in tasks]))
     return tasks
@@ -66,40 +78,78 @@ def previous_objective(session: Session, files: list[str]) -> str | None:
     return None
 
 
-def _ask_planner(session: Session, files: list[str]) -> list[Task]:
+def _first_plan(session: Session, checker: Checker, files: list[str]) -> list[Task]:
     objective = session.objective
+    rename = find_rename(objective)
+    if rename and rename.is_all and (subject := subject_of(session, rename)):
+        return [Task(1, f"Rename {rename.old} to {rename.new}", file_path=subject.path)]
     session.model.require_room(session.model.count(objective))
     required = requested_files(objective, files)
-    background = [
-        briefing.machine(session),
-        briefing.file_list(files, existing_mentions(objective, files), _MOST_LISTED_FILES),
-    ]
-    previous = previous_objective(session, files)
-    if previous and previous != objective:
+    found = survey(session, checker, files, required)
+    listing = briefing.file_list(files, existing_mentions(objective, files), _MOST_LISTED_FILES)
+    background = [briefing.machine(session), found.outline, listing]
+    if (previous := previous_objective(session, files)) and previous != objective:
         background.insert(
             0, f"The files already do this earlier objective. Plan only what differs:\n{clip(previous, 4000)}"
         )
-        unchanged = {line.strip() for line in previous.split("\n")}
-        edited = "\n".join(line for line in objective.split("\n") if line.strip() not in unchanged)
         required = [
-            path
-            for path in required
-            if path not in files
-            or path not in requested_files(previous, files)
-            or (path in edited and len(existing_mentions(edited, files)) == 1)
+            path for path in required if path not in files or _is_asked_anew(path, objective, previous, files)
         ]
-    # Measured: where the objective names its files, a small model's plan only adds files that nobody asked for.
-    if session.model.connection.is_small and (
-        tasks := plan_from_objective(objective, session.playground, files, required)
-    ):
-        return tasks
-    brief = Brief(objective, [*background, briefing.house_rules(session)])
+    # Measured: a small model's plan names files that nobody asked for, so the facts plan wherever they can.
+    if session.model.connection.is_small:
+        if tasks := plan_from_objective(objective, session.playground, files, required):
+            return tasks
+        if found.suspects and is_about_existing_code(objective):
+            session.record("suspects", {"suspects": found.suspects[:5]})
+            return [task_on(found.suspects[0], objective)]
+    may_look = not found.knows_where and not session.model.connection.is_small
     try:
-        answer = propose_plan(
-            session.model, brief, attempts("the plan"), session.drop, session.playground, files, required
-        )
+        return ask_planner(session, checker, "the plan", background, files, required, may_look)
     except UnusableReply as problem:
         raise UnusableReply(
             f"The model gave no usable plan in {_ASKS} tries: {problem}. Try --plan, or another model."
         ) from None
-    return [task for task in answer if isinstance(task, Task)]
+
+
+def _is_asked_anew(path: str, objective: str, previous: str, files: list[str]) -> bool:
+    named = requested_files(f"{previous}\n\n{objective}", files)
+    return what_it_says_of(objective, path, named) != what_it_says_of(
+        previous, path, named
+    ) or path not in requested_files(previous, files)
+
+
+def task_on(suspect: Suspect, objective: str) -> Task:
+    verb = (
+        "find and fix the bug in"
+        if asks_for_passing_tests(objective) or "test" in objective
+        else "make the change in"
+    )
+    return Task(
+        1, f"{verb} `{suspect.name}`" if suspect.name else "as the objective says", file_path=suspect.path
+    )
+
+
+def ask_planner(
+    session: Session,
+    checker: Checker,
+    subject: str,
+    background: list[str],
+    files: list[str],
+    required: list[str],
+    may_look: bool,
+) -> list[Task]:
+    for round_number in count():
+        brief = Brief(
+            session.objective, [*background, *reversed(session.findings), briefing.house_rules(session)]
+        )
+        labels = attempts(f"{subject} after look {round_number}" if round_number else subject)
+        offer = may_look and round_number < _LOOKING_ROUNDS
+        answer = propose_plan(
+            session.model, brief, labels, session.drop, session.playground, files, required, offer
+        )
+        looks = [item for item in answer if isinstance(item, Look)]
+        if not looks:
+            break
+        for asked in looks[:_LOOKS_IN_A_ROUND]:
+            look(session, checker, files, asked)
+    return [item for item in answer if isinstance(item, Task)]

@@ -54,7 +54,7 @@ class FileJob:
         session = self.session
         basis = read_if_present(session.playground, self.path)
         old = session.redactor.text(start_from if start_from is not None else basis.plain if basis else "")
-        background = [briefing.house_rules(session), *briefing.findings(session)]
+        background = [briefing.house_rules(session), *reversed(session.findings)]
         background += [briefing.describe(path, text) for path, text in self.neighbours.items()]
         task = replace(
             self.task,

@@ -12,7 +12,7 @@ from .session import Session
 
 _KEPT_OPTIONS = (
     "model check no_check require attempts jobs feedback sandbox allow_network command_timeout "
-    "max_cost token_budget max_minutes context_window price"
+    "max_cost token_budget max_minutes context_window price embeddings"
 )
 _BUDGETS = ("max_cost", "token_budget", "max_minutes")
 

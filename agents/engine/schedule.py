@@ -14,6 +14,7 @@ from . import briefing
 from .commands import carry_out_command
 from .outcome import TaskOutcome
 from .proposing import FileJob
+from .renaming import carry_through, find_rename, subject_of
 from .session import Session
 
 _TASK_FAULTS = (UnusableReply, EditError, PathError, PromptTooLong)
@@ -34,7 +35,7 @@ class Schedule:
     def run(self) -> None:
         session = self._session
         for task in self.tasks:
-            if outcome := self.outcomes.get(task.id):
+            if (outcome := self.outcomes.get(task.id)) and not session.journal.last("replanned"):
                 session.listener(TaskFinished(task_id=task.id, status=outcome.state, reason=outcome.reason))
         self._width = 1 if session.settings.feedback else session.model.connection.jobs
         self._pool = ThreadPoolExecutor(self._width)
@@ -101,11 +102,17 @@ class Schedule:
         session.emit(
             TaskStarted(task_id=task.id, agent=agent, description=task.description, file_path=task.file_path)
         )
-        if not task.is_command:
+        rename = None if task.is_command else find_rename(task.description)
+        subject = subject_of(session, rename) if rename and rename.is_all else None
+        if not (task.is_command or (subject and not self._asking)):
             self._ask(self.job_for(task))
             return
         try:
-            outcome = carry_out_command(session, task)
+            if rename and subject:
+                is_done = carry_through(session, rename, subject, f"task {task.id}", task.id)
+                outcome = TaskOutcome("done") if is_done else TaskOutcome("skipped", "you skipped it")
+            else:
+                outcome = carry_out_command(session, task)
         except _TASK_FAULTS as fault:
             outcome = TaskOutcome("failed", _reason(fault))
         self._finish(task, outcome)

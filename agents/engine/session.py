@@ -40,6 +40,15 @@ class Session:
     model: Model = field(init=False)
     _emitting: threading.RLock = field(default_factory=threading.RLock)
 
+    def __post_init__(self) -> None:
+        self.findings = [entry["text"] for entry in self.journal.all("finding")]
+        """What was learnt by looking, oldest first. The planner and every task are told."""
+
+    def add_finding(self, text: str) -> None:
+        if text not in self.findings:
+            self.findings.append(text)
+            self.record("finding", {"text": text})
+
     @property
     def run_id(self) -> str:
         return self.journal.run_id

@@ -118,6 +118,29 @@ class Model:
             except PassingFault as fault:
                 self._wait_out(fault, next(waits, None))
 
+    def embed(self, name: str, texts: list[str]) -> list[list[float]]:
+        """Charged at the chat model's price for reading, which no embedding model exceeds."""
+        texts = [self.redactor.text(text) for text in texts]
+        tokens = sum(map(self.count, texts))
+        with self.budget.reserve(tokens, 0):
+            vectors = self.connection.server.embed(name, texts)
+            usage = Usage(calls=1, prompt_tokens=tokens, cost=self.budget.cost_of(tokens, 0))
+            self.budget.charge(usage)
+        call = {"call": next(self._calls), "key": "", "label": "embeddings"}
+        self._record("prompt", {**call, "task_id": None, "text": f"({len(texts)} texts)", "tokens": tokens})
+        self._record(
+            "reply",
+            {
+                **call,
+                "text": "",
+                "ending": "stop",
+                "reusable": True,
+                "usage": usage.as_dict(),
+                "estimated": True,
+            },
+        )
+        return vectors
+
     def _wait_out(self, fault: PassingFault, backoff: float | None) -> None:
         if backoff is None:
             raise Stopped(f"The model service stayed down: {fault.reason}. Check the server, then resume.")

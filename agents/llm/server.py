@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+from ..errors import UsageError
 from .faults import PassingFault, classify
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -94,6 +95,22 @@ class Server:
             # Not every server lists its models.
             return None
         return None
+
+    def embed(self, model: str, texts: list[str]) -> list[list[float]]:
+        import openai
+
+        try:
+            answer: Any = self._client.post(
+                "/embeddings", body={"model": model, "input": texts}, cast_to=object
+            )
+            vectors = [item["embedding"] for item in sorted(answer["data"], key=lambda item: item["index"])]
+        except (openai.OpenAIError, ValueError, KeyError, TypeError) as error:
+            raise UsageError(
+                f"The server gave no embeddings from {model} ({type(error).__name__})."
+            ) from None
+        if len(vectors) != len(texts):
+            raise UsageError(f"The server gave too few embeddings from {model}.")
+        return vectors
 
     def _get(self, url: str) -> dict[str, Any]:
         import openai

@@ -148,6 +148,14 @@ def asks_to_change_tests(objective: str, path: str = "") -> bool:
     return False
 
 
+def is_about_existing_code(objective: str) -> bool:
+    is_new_work = re.match(
+        r"(?i)\s*(please )?(write|create|build|generate|install|run|move|delete|make (a|an)\b)|创建|编写",
+        objective,
+    )
+    return not is_new_work
+
+
 def asks_to_remove(text: str) -> bool:
     pattern = r"\b(remov|delet|drop|renam|replac|rewrit|mov|inlin|merg|shorten|trim|strip|no longer|instead|rid of|only)"
     return re.search(pattern + r"|删|移除|去掉|重命名|改名|替换|重写", text, re.IGNORECASE) is not None

@@ -59,10 +59,10 @@ _COMMON = frozenset(
 )
 
 
-def search_terms(text: str) -> list[str]:
+def search_terms(text: str, compounds: bool = True) -> list[str]:
     """Identifiers whole and in parts: `parseHeader` also gives `parse` and `header`."""
     parts = [word.lower() for word in _WORD.findall(text)]
-    compounds = [
+    wholes = [
         name.lower() for name in re.findall(r"[A-Za-z]\w*", text, re.ASCII) if not _WORD.fullmatch(name)
     ]
-    return [term for term in parts + compounds if term not in _COMMON]
+    return [term for term in parts + (wholes if compounds else []) if term not in _COMMON]

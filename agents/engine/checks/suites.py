@@ -95,6 +95,22 @@ def run_python_tests(site: Site, paths: list[str], whole_project: bool = False) 
         yield TestResult(PYTHON_SUITE, "failed", problem, PYTHON_SUITE)
 
 
+def trace_python_tests(site: Site, paths: list[str]) -> list[tuple[bool, set[tuple[str, str]]]]:
+    """For each test in these files: whether it passed, and the project's functions that it ran."""
+    site.reset()
+    job = {
+        "paths": paths,
+        "pytest_paths": [f"./{path}" for path in paths],
+        "needs_pytest": False,
+        "trace": True,
+    }
+    return [
+        (answer["outcome"] == "passed", {(path, name) for path, name in answer["calls"]})
+        for answer in site.run_script("run_tests", job)[1]
+        if answer["outcome"] in ("passed", "failed")
+    ]
+
+
 def _run_command(site: Site, command: str) -> Iterator[TestResult]:
     site.reset()
     process = site.run(command)

@@ -12,6 +12,8 @@ import unittest
 from typing import Any, Callable  # noqa: UP035
 
 Report = Callable[[str, str, str], None]
+# The code that has run since the present test began, when that is being traced.
+called: set[Any] = set()
 
 
 def with_pytest(paths: list[str], report: Report) -> None:
@@ -21,6 +23,9 @@ def with_pytest(paths: list[str], report: Report) -> None:
         def pytest_collectreport(self, report: Any) -> None:
             if not report.passed:
                 self.pytest_runtest_logreport(report)
+
+        def pytest_runtest_logstart(self) -> None:
+            called.clear()
 
         def pytest_runtest_logreport(self, report: Any) -> None:
             if report.when == "call" or not report.passed:
@@ -76,6 +81,7 @@ def run_file(path: str, report: Report) -> None:
     sys.path.insert(0, os.path.abspath(folder))
     sys.modules.pop(name, None)
     module = importlib.import_module(name)
+    called.clear()
     for title, member in list(vars(module).items()):
         if getattr(member, "__module__", None) != name:
             continue
@@ -112,7 +118,20 @@ def main(job_path: str, answer_path: str) -> None:
     with open(answer_path, "w", encoding="utf-8", buffering=1) as answer:
 
         def report(name: str, outcome: str, output: str) -> None:
-            answer.write(json.dumps({"name": name, "outcome": outcome, "output": output[-4000:]}) + "\n")
+            calls = [
+                (code.co_filename[len(here) + 1 :], code.co_name)
+                for code in list(called)
+                if code.co_filename.startswith(here)
+            ]
+            answer.write(
+                json.dumps({"name": name, "outcome": outcome, "output": output[-4000:], "calls": calls})
+                + "\n"
+            )
+            called.clear()
+
+        here = os.getcwd()
+        if job.get("trace"):
+            sys.settrace(lambda frame, event, argument: called.add(frame.f_code))
 
         if importlib.util.find_spec("pytest"):
             with_pytest(job["pytest_paths"], report)
