@@ -69,6 +69,7 @@ NEW_FILES = {
     "unfinished thought": ("a.py", f"<think>\n{code(AREA)}", None),
     "empty fence": ("pkg/__init__.py", "```python\n```", ""),
     "empty reply": ("a.py", "", None),
+    "stub": ("a.py", code("def area(w, h):\n    # Your code here\n    pass"), None),
     "one word": ("a.py", "Done", None),
     "refusal for a text file": ("notes.txt", "I'm sorry, I can't help with that.", None),
     "entities": ("a.html", code("<p>&lt;b&gt; &amp;</p>", "html"), "<p>&lt;b&gt; &amp;</p>\n"),

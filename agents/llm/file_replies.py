@@ -74,7 +74,7 @@ def is_settled(reply: str, path: str, wanted_names: set[str], opened_by_us: bool
     if not blocks or not blocks[-1].closed:
         return False
     block = blocks[-1]
-    if opened_by_us and len(blocks) == 1 and not block.before:
+    if opened_by_us and len(blocks) == 1:
         return not any(block.text.count(quotes) % 2 for quotes in ('"""', "'''", "`"))
     if not _parses(path, block.text) or _merit(block, path) < (0, 1, 1):
         return False

@@ -13,6 +13,11 @@ _OMISSION = re.compile(
     r"as (it|they) w(as|ere)|(stays?|remains?) the same|no changes?|for brevity|code (goes )?here)\b|不变|省略|其余|同上",
     re.IGNORECASE,
 )
+_STUB = re.compile(
+    r"(:|\{|\"\"\"|''')\n\s+(?P<note>(#|//)[ .]*(your \w+ (goes )?here|(\w+ )?(code|implementation) goes here|rest of).*)\n"
+    r"(\s+(pass|\.\.\.|return( None| null| 0| False)?;?)\n)?(\s*\}|\n*\Z|\n+\S|\n+\s+def )",
+    re.IGNORECASE,
+)
 
 
 def _comment(line: str) -> str | None:
@@ -38,3 +43,9 @@ def find_elision(old: str, new: str) -> str | None:
             if is_explicit or (says_so and len(vanished) > len(written)):
                 return line
     return None
+
+
+def find_stub(code: str) -> str | None:
+    """In a new file: a body that is only a note saying where the code should go."""
+    found = _STUB.search(code)
+    return found["note"].strip() if found else None

@@ -46,12 +46,19 @@ def code_to_continue(objective: str) -> str:
     return ""
 
 
+def in_words(given: str) -> str:
+    """The open function as a request. Shown as code, a small model copies it back without a body."""
+    stub = _bodiless(given)[0]
+    return f"Implement `{stub.name}({ast.unparse(stub.args)})`. {ast.get_docstring(stub)}"
+
+
 def up_to_completion(given: str, continuation: str) -> str | None:
     """The code once the open function and the helpers it calls are written. What follows that is rambling."""
     for line in re.finditer(r"\n(?=[^\s)\]}])", continuation):
         code = f"{given}{continuation[: line.start()].rstrip()}\n"
-        is_whole = syntax_error("given.py", code) is None and not unfinished(code)
-        is_demonstration = re.match(r"\n(print\(|assert |if __name__)", continuation[line.start() :])
-        if is_whole and (is_demonstration or not undefined_names(with_missing_imports("given.py", code, {}))):
+        is_over = re.match(r"\n(print\(|assert |if __name__|```)", continuation[line.start() :])
+        if syntax_error("given.py", code) is None and (
+            is_over or not undefined_names(with_missing_imports("given.py", code, {}))
+        ):
             return code
     return None

@@ -1,6 +1,7 @@
 """The tester: writes tests from the objective and the signatures, never from the implementation."""
 
 import ast
+import re
 from collections.abc import Mapping
 
 from ..errors import UnusableReply
@@ -40,8 +41,14 @@ def tester_question(
 
 
 def _without(code: str, path: str, tested: set[str]) -> str:
-    """A test of the tester's own copy of a function would prove nothing, so such copies go."""
-    copies = [unit for unit in outline(path, code) if unit.is_definition and unit.name in tested]
+    """A test of the tester's own copy of a function would prove nothing. Such copies go, as do calls of the tests."""
+    lines = bare_lines(code)
+    copies = [
+        unit
+        for unit in outline(path, code)
+        if (unit.is_definition and unit.name in tested)
+        or (unit.kind == "statement" and re.match(r"[\w.]*test\w*\(|print\(", lines[unit.start]))
+    ]
     dropped = {number for unit in copies for number in range(unit.lead, unit.end)}
     return join_lines([line for number, line in enumerate(bare_lines(code)) if number not in dropped]).lstrip(
         "\n"

@@ -1,5 +1,6 @@
 """The writer: produces a new file."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -9,12 +10,15 @@ from ..llm.model import Model, Request
 from ..llm.replies import fence_for, fenced
 from ..workspace.languages import is_python, suffix_of
 from ..workspace.syntax import has_syntax
+from .elision import find_stub
 from .gate import gate_new_file
-from .given_code import code_to_continue, unfinished, up_to_completion
+from .given_code import code_to_continue, in_words, unfinished, up_to_completion
 from .imports import first_imports, with_missing_imports, without_copies
 from .mentions import mentioned_names
 from .plan import Task
 from .prompting import Brief, Question, compose
+
+_LEAD_IN = "Here is the complete, working implementation:\n"
 
 
 def opening_fence(path: str, shown: str = "") -> str:
@@ -30,7 +34,7 @@ def writer_question(
     wanted = set(mentioned_names(task.description))
     given = code_to_continue(brief.objective) if is_only_file and is_python(path) else ""
     start = given or first_imports(path, brief.objective, neighbours)
-    opening = f"{fence}\n{start}" if suffix_of(path) != ".md" else ""
+    opening = f"{_LEAD_IN if given else ''}{fence}\n{start}" if suffix_of(path) != ".md" else ""
 
     def without_rambling(reply: str) -> str:
         code = up_to_completion(given, reply[len(opening) :]) if given and model.begins_replies else None
@@ -38,6 +42,10 @@ def writer_question(
 
     def read(reply: str) -> str:
         code = gate_new_file(path, file_text(without_rambling(reply), path, None))
+        if (placeholder := find_stub(code)) and not re.search(
+            r"(?i)stub|skeleton|template|placeholder|scaffold", brief.objective
+        ):
+            raise UnusableReply(f"it has `{placeholder}` in place of code")
         if given and (left := unfinished(code) & unfinished(given)):
             raise UnusableReply(f"`{min(left)}` still has no body")
         return with_missing_imports(path, without_copies(path, code, neighbours), neighbours)
@@ -49,10 +57,7 @@ def writer_question(
         return is_settled(without_rambling(reply), path, wanted, opened_by_us)
 
     if given and model.begins_replies:
-        # The reply begins with that code, so the prompt need not hold it too.
-        brief = replace(
-            brief, objective=brief.objective.replace(fenced(given, "python"), "(see its docstring)")
-        )
+        brief = replace(brief, objective=brief.objective.replace(fenced(given, "python"), in_words(given)))
     prompt = compose(model, "writer", brief, path=path, task=task.description, fence=fence)
     request = Request(
         label,

@@ -71,13 +71,9 @@ def renamed(path: str, text: str, old: str, new: str, home: str, is_member: bool
     while pending:
         node = pending.pop()
         pending += node.children
-        if (
-            node.end_byte - node.start_byte == len(old.encode())
-            and node.text == old.encode()
-            and not node.children
-        ):
-            if _is_a_use(node, module, text, is_member, sees_bare_name):
-                places.append(node.byte_range)
+        is_the_name = not node.children and node.text == old.encode()
+        if is_the_name and _is_a_use(node, module, text, is_member, sees_bare_name):
+            places.append(node.byte_range)
     for start, end in sorted(places, reverse=True):
         data = data[:start] + new.encode() + data[end:]
     return data.decode()
