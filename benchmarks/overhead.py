@@ -26,7 +26,9 @@ EDITED = BIG.replace("value + 250\n", "value * 250\n")
 NEW_STEP = 'def step_250(value):\n    """Step 250."""\n    result = value * 250\n    return result\n'
 EDIT = "In big.py, make step_250 multiply instead of add."
 EDIT_PLAN = plan({"file_path": "big.py", "description": "Make step_250 multiply instead of add"})
-AIDER_EDIT = "big.py\n```python\n<<<<<<< SEARCH\n    result = value + 250\n=======\n    result = value * 250\n>>>>>>> REPLACE\n```"
+AIDER_EDIT = "big.py\n" + code(
+    "<<<<<<< SEARCH\n    result = value + 250\n=======\n    result = value * 250\n>>>>>>> REPLACE"
+)
 
 
 class Measured(NamedTuple):
@@ -138,7 +140,7 @@ def parallel_calls(runner: Runner) -> None:
     measured = runner.babycoder(playground, [Say(code("x = 1"), delay=1)] * 16, "Write them", *flags)
     span = measured.seconds - measured.first_request
     print(
-        f"\nSixteen one-second calls, --jobs 8: {span:.2f} s from the first request to the exit ({span / 2:.2f} of ideal)"
+        f"\nSixteen one-second calls, --jobs 8: {span:.2f} s from first request to exit ({span / 2:.2f} of ideal)"
     )
 
 

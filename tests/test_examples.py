@@ -15,6 +15,8 @@ DOUBLE = "def double(x):\n    if x is None:\n        raise ValueError('no')\n   
         (">>> f(1)\n2", ["f(1) → 2"]),
         ('    >>> f(1)\n    2\n    """', ["f(1) → 2"]),
         (">>> f(1)\n2\nThen add a command line for it.", ["f(1) → 2"]),
+        (">>> f(1)\n2\nf(2) == 4", ["f(1) → 2", "f(2) → 4"]),
+        (">>> count(2)\n1\n2", ["count(2) → 1 2"]),
         (">>> f(1) == 2", ["f(1) → 2"]),
         (">>> f(1) -> 2", ["f(1) → 2"]),
         (

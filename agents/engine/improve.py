@@ -35,6 +35,7 @@ class Improvement:
         self._repeats: Counter[str] = Counter()
         self._ways: dict[str, list[Way]] = {}
         self._jobs = self._jobs_by_file()
+        self._standing = {path: job.label for path, job in self._jobs.items()}
         self._present_state = self._state()
         self._seen = {self._present_state}
 
@@ -168,6 +169,10 @@ class Improvement:
         if state != self._state():
             return
         if merit > best or (merit == best and not blame.failures(checks)):
+            session.record(
+                "dropped", {"label": self._standing[job.path], "reason": "a later candidate did better"}
+            )
+            self._standing[job.path] = job.label
             self._keep(checks)
         elif (
             way == "repair"

@@ -23,7 +23,8 @@ from ..workspace.paths import Playground
 from ..workspace.tree import Tree, walk
 
 _INSTALL = re.compile(
-    r"\b(pip3?|npm|pnpm|yarn|cargo|go|uv|poetry|gem|conda|apt(-get)?)\s+(-\S+\s+)*(install|add|get|ci|i|sync|fetch|mod (tidy|download))\b"
+    r"\b(pip3?|npm|pnpm|yarn|cargo|go|uv|poetry|gem|conda|apt(-get)?)\s+(-\S+\s+)*"
+    r"(install|add|get|ci|i|sync|fetch|mod (tidy|download))\b"
 )
 _NO_NETWORK = re.compile(
     r"name resolution|resolve host|Name or service not known|Network is unreachable|EAI_AGAIN|ENOTFOUND|ENOTCACHED"

@@ -72,7 +72,7 @@ def _caveats(outcomes: dict[int, TaskOutcome], checks: list[Check]) -> list[str]
     failed = [check for check in checks if check.outcome == "failed"]
     if doubts := [check for check in failed if check.standing == "advisory"]:
         caveats.append(
-            f"Model-written tests, from the tester agent or an earlier run, disagree and may be wrong: {_named(doubts)}."
+            f"Tests by the tester agent or an earlier run disagree, and may be wrong: {_named(doubts)}."
         )
     if old := [check for check in failed if check.standing == "ignored"]:
         caveats.append(f"Failing before the run too, and left alone: {_named(old)}.")

@@ -121,5 +121,5 @@ def _mention_project(settings: Settings, view: View) -> None:
     is_first_run = "playground" not in settings.sources and not settings.playground.exists()
     if is_first_run and any(map(os.path.exists, _PROJECT_MARKS)):
         view.after_start(
-            "This folder looks like a project. The work goes to ./playground; `--playground .` works on the project itself."
+            "This folder looks like a project. The work goes to ./playground; `--playground .` works on it."
         )

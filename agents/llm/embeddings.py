@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 LOCAL_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_API_MODEL = "text-embedding-3-small"
 _BATCH = 32
-_MOST_TOKENS = 128
 
 
 class Embedder(Protocol):
@@ -60,22 +59,30 @@ class LocalEmbedder:
 
         disable_progress_bars()
         tokenizer = Tokenizer.from_file(fetch("tokenizer.json"))
-        tokenizer.enable_truncation(_MOST_TOKENS)
-        tokenizer.enable_padding()
-        return tokenizer, onnxruntime.InferenceSession(
-            fetch("onnx/model.onnx"), providers=["CPUExecutionProvider"]
+        tokenizer.padding = None
+        options = onnxruntime.SessionOptions()
+        # A spinning thread is very slow whenever something else wants its core.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        network = onnxruntime.InferenceSession(
+            fetch("onnx/model.onnx"), options, providers=["CPUExecutionProvider"]
         )
+        return tokenizer.compile(), network
 
     def embed(self, texts: list[str]) -> Any:
+        """One text at a time: on a CPU, a batch gains less than its padding costs."""
         import numpy as np
 
         tokenizer, network = self._loaded
-        encoded = tokenizer.encode_batch(texts)
-        ids, mask = np.array([e.ids for e in encoded]), np.array([e.attention_mask for e in encoded])
-        states = network.run(
-            None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        )[0]
-        return (states * mask[..., None]).sum(axis=1)
+        vectors = []
+        for text in texts:
+            ids = np.array([tokenizer.encode(text).ids], dtype=np.int64)
+            inputs = {
+                "input_ids": ids,
+                "attention_mask": np.ones_like(ids),
+                "token_type_ids": np.zeros_like(ids),
+            }
+            vectors.append(network.run(None, inputs)[0][0].mean(axis=0))
+        return vectors
 
 
 class ApiEmbedder:
@@ -94,8 +101,7 @@ def _unit_vectors(embedder: Embedder, texts: list[str]) -> Any:
 
 
 def embed_changes(index: Index, embedder: Embedder, before_batch: Callable[[], None] = lambda: None) -> None:
-    # Texts of one length need no padding.
-    waiting = sorted(index.unembedded(embedder.name).items(), key=lambda item: len(item[1]))
+    waiting = list(index.unembedded(embedder.name).items())
     for start in range(0, len(waiting), _BATCH):
         before_batch()
         digests, texts = zip(*waiting[start : start + _BATCH], strict=True)

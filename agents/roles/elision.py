@@ -10,11 +10,13 @@ _DOTS = re.compile(r"^\(?(\.\.\.|…)|(\.\.\.|…)\)?$")
 _OMISSION = re.compile(
     r"\b(rest|remainder) of\b|\b(existing|previous|original|other|remaining) \w*\s?(code|methods?|functions?|"
     r"content|lines|imports?|implementation|logic|settings|sections?)|\b(unchanged|omitted|as before|as above|"
-    r"as (it|they) w(as|ere)|(stays?|remains?) the same|no changes?|for brevity|code (goes )?here)\b|不变|省略|其余|同上",
+    r"as (it|they) w(as|ere)|(stays?|remains?) the same|no changes?|for brevity|code (goes )?here)\b"
+    r"|不变|省略|其余|同上",
     re.IGNORECASE,
 )
 _STUB = re.compile(
-    r"(:|\{|\"\"\"|''')\n\s+(?P<note>(#|//)[ .]*(your \w+ (goes )?here|(\w+ )?(code|implementation) goes here|rest of).*)\n"
+    r"(:|\{|\"\"\"|''')\n\s+(?P<note>(#|//)[ .]*"
+    r"(your \w+ (goes )?here|(\w+ )?(code|implementation) goes here|rest of).*)\n"
     r"(\s+(pass|\.\.\.|return( None| null| 0| False)?;?)\n)?(\s*\}|\n*\Z|\n+\S|\n+\s+def )",
     re.IGNORECASE,
 )

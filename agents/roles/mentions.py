@@ -25,6 +25,9 @@ _NOT_CHANGING = (
     r"creates|generates|outputs?|run|runs|given|against|such as|e\.g|delete|rename|move|copy|pass|passes)\b"
     r"|读取|使用|导入|调用|运行|删除|保存|写入"
 )
+_TEST_CHANGING = (
+    "add|write|update|rewrite|remove|delete|rename|change|edit|extend|create|modify|adjust|port|convert"
+)
 _FORBIDDING = r"\b(?:not|don't|never|without|leave|except|instead of)\b|不要|不得|别"
 _EXAMPLE_LINE = re.compile(r"^\s*(>>>|\$ ).*(\n(?!\s*$).*)*", re.MULTILINE)
 _TEST_FILE = re.compile(
@@ -138,8 +141,8 @@ def asks_to_change_tests(objective: str, path: str = "") -> bool:
     target = r"tests?\b(?![\w ]{0,20}\b(pass|green))" + (
         rf"|{re.escape(PurePosixPath(path).name)}" if path else ""
     )
-    verbs = "add|write|update|rewrite|remove|delete|rename|change|edit|extend|create|modify|adjust|port|convert|with|including"
-    pattern = rf"\b(?:{verbs})\b(?: (?!so\b|that\b|until\b|make\b|pass\b)[\w'`./-]+,?){{0,4}}? `?(?:[\w/]*/)?(?:{target})"
+    few_words = r"(?: (?!so\b|that\b|until\b|make\b|pass\b)[\w'`./-]+,?){0,4}?"
+    pattern = rf"\b(?:{_TEST_CHANGING})\b{few_words} `?(?:[\w/]*/)?(?:{target})"
     for found in re.finditer(
         pattern + r"|(?:添加|编写|更新|修改|删除).{0,8}测试(?!.{0,4}通过)", objective, re.IGNORECASE
     ):
@@ -157,5 +160,8 @@ def is_about_existing_code(objective: str) -> bool:
 
 
 def asks_to_remove(text: str) -> bool:
-    pattern = r"\b(remov|delet|drop|renam|replac|rewrit|mov|inlin|merg|shorten|trim|strip|no longer|instead|rid of|only)"
-    return re.search(pattern + r"|删|移除|去掉|重命名|改名|替换|重写", text, re.IGNORECASE) is not None
+    pattern = r"\b(remov|delet|drop|renam|replac|rewrit|mov|inlin|merg|shorten|trim|strip|instead|rid of)"
+    return (
+        re.search(pattern + r"|no longer|\bonly\b|删|移除|去掉|重命名|改名|替换|重写", text, re.IGNORECASE)
+        is not None
+    )

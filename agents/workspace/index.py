@@ -26,7 +26,9 @@ CREATE TABLE IF NOT EXISTS pieces (
     id INTEGER PRIMARY KEY, path TEXT, name TEXT, start INTEGER, end INTEGER, header TEXT, summary TEXT, digest TEXT
 );
 CREATE INDEX IF NOT EXISTS pieces_of_path ON pieces (path);
-CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (name, place, gist, body, tokenize = "porter unicode61 tokenchars '_'");
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
+    name, place, gist, body, tokenize = "porter unicode61 tokenchars '_'"
+);
 CREATE TABLE IF NOT EXISTS vectors (digest TEXT, model TEXT, vector BLOB, PRIMARY KEY (digest, model));
 """
 # How much a match counts in a definition's name, its file and class, its first sentences, and its body.

@@ -24,7 +24,8 @@ _DESCRIBES_A_BUG = re.compile(
     r"\b(currently|now|today|wrongly|incorrectly|bug|wrong|at the moment)\b|目前|现在", re.I
 )
 _INPUT_AND_OUTPUT = re.compile(
-    r"^[ \t*-]*(?:Input:|For(?= \w+ ?=))\s*(?P<input>.{1,500}?)[,\s]+(?:Output:|the (?:output|result) (?:should be|is))\s*(?P<output>.+)$",
+    r"^[ \t*-]*(?:Input:|For(?= \w+ ?=))\s*(?P<input>.{1,500}?)[,\s]+"
+    r"(?:Output:|the (?:output|result) (?:should be|is))\s*(?P<output>.+)$",
     re.MULTILINE | re.IGNORECASE,
 )
 _CONSTANTS = {"true": "True", "false": "False", "null": "None", "none": "None"}
@@ -67,6 +68,7 @@ def read_examples(objective: str) -> Examples:
         line, index = lines[index], index + 1
         if prompt := re.match(r"(\s*)(>>>|\$ (?=[\w./]))\s*(.*\S)", line):
             output = _lines_below(lines, index, len(prompt[1]))
+            output = _without_what_follows_a_value(prompt[3], output) if prompt[2] == ">>>" else output
             index += len(output)
             if prompt[2] == ">>>":
                 _read_session(prompt[3], output, examples)
@@ -90,6 +92,13 @@ def _lines_below(lines: list[str], start: int, indent: int) -> list[str]:
             break
         below.append(line[indent:])
     return below
+
+
+def _without_what_follows_a_value(source: str, below: list[str]) -> list[str]:
+    """Prose or another example may follow a value with no blank line. Printed lines cannot be cut off so."""
+    if len(below) < 2 or source.startswith(("print", "for ")) or not literal(_straightened(below[0])):
+        return below
+    return below[:1] if len(below[1].split()) > 3 or _CALL_START.search(below[1]) else below
 
 
 def _parsed(source: str) -> ast.Module | None:
@@ -146,13 +155,7 @@ def _read_session(first: str, below: list[str], examples: Examples) -> None:
         )
     else:
         first_line = _straightened(output[0]).strip() if output else ""
-        # Prose may follow a value with no blank line between them; printed lines may not be cut off like that.
-        is_value = (
-            literal(first_line)
-            and not source.startswith(("print", "for "))
-            and len("".join(output[1:2]).split()) > 3
-        )
-        expected = first_line if is_value or (len(output) == 1 and literal(first_line)) else "\n".join(output)
+        expected = first_line if len(output) == 1 and literal(first_line) else "\n".join(output)
         is_claim = not output and isinstance(statement, ast.Compare)
         examples.python.append(PythonExample(source, "True" if is_claim else textwrap.dedent(expected)))
 

@@ -20,7 +20,8 @@ from ..shell import Shell, scratch_folder
 
 _MISSING_PACKAGE = re.compile(
     r"No module named '?(?P<python>\w+)|Cannot find (?:module|package) '(?P<node>[\w@][^']*)'"
-    r"|no matching package named `(?P<cargo>[^`]+)`|(?:required module provides|cannot find module providing) package (?P<go>\S+)"
+    r"|no matching package named `(?P<cargo>[^`]+)`"
+    r"|(?:required module provides|cannot find module providing) package (?P<go>\S+)"
 )
 _MISSING_PROGRAM = re.compile(
     r"(?:sh|make|env)[^:\n]*: (?:\d+: |line \d+: )?'?([\w.+-]+)'?: (?:(?:command )?not found|No such file)"

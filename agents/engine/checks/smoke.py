@@ -18,7 +18,8 @@ START_SECONDS = 3
 _INTERPRETERS = {".py": "python", ".js": "node", ".mjs": "node", ".cjs": "node"}
 _NEEDS_SOMETHING = {
     r"EOFError|EOF when reading": "It needs input.",
-    r"(?i)^usage:|arguments are required|Missing (argument|command)|(?s:argv.*\n(IndexError|ValueError))": "It needs arguments.",
+    r"(?i)^usage:|arguments are required|Missing (argument|command)"
+    r"|(?s:argv.*\n(IndexError|ValueError))": "It needs arguments.",
     r"FileNotFoundError|ENOENT|(?s:environ.*KeyError)": "It needs a file or a setting that is not there.",
     r"ConnectionRefused|ECONNREFUSED|Address already in use|EADDRINUSE|listen EACCES|URLError|gaierror|ConnectionError"
     r"|Network is unreachable|(?s:(bind|connect).*PermissionError)": "It needs a port or the network.",

@@ -1,0 +1,46 @@
+PRAGMA user_version = 1;
+BEGIN TRANSACTION;
+CREATE TABLE changes (
+    run TEXT NOT NULL, owner TEXT NOT NULL, path BLOB NOT NULL,
+    old_mode INTEGER, old_digest TEXT, new_mode INTEGER, new_digest TEXT
+);
+INSERT INTO "changes" VALUES('20261225-153249-47fb','task 1',X'6C6F67',33188,'01d09d19c2139a46aebfb577780d123d7396e97201bc7ead210a2ebff8239dee',33188,'92ac9321e2f7d396720e17184d34da66fdd4f45f51e8949a0a3db33db379c81a');
+INSERT INTO "changes" VALUES('20261225-153249-47fb','task 2',X'612E747874',NULL,NULL,33188,'87428fc522803d31065e7bce3cf03fe475096631e5e07bbd7a0fde60c4cf25c7');
+CREATE TABLE contents (digest TEXT PRIMARY KEY, deflated BLOB NOT NULL);
+INSERT INTO "contents" VALUES('01d09d19c2139a46aebfb577780d123d7396e97201bc7ead210a2ebff8239dee',X'7801CBCF49E1020003D6014A');
+INSERT INTO "contents" VALUES('92ac9321e2f7d396720e17184d34da66fdd4f45f51e8949a0a3db33db379c81a',X'7801CBCF49E1CA4B2DE702000CDD029E');
+INSERT INTO "contents" VALUES('87428fc522803d31065e7bce3cf03fe475096631e5e07bbd7a0fde60c4cf25c7',X'78014BE4020000CE006C');
+CREATE TABLE files (path BLOB PRIMARY KEY, mode INTEGER, digest TEXT, signature TEXT);
+INSERT INTO "files" VALUES(X'6C6F67',33188,'92ac9321e2f7d396720e17184d34da66fdd4f45f51e8949a0a3db33db379c81a','');
+INSERT INTO "files" VALUES(X'612E747874',33188,'87428fc522803d31065e7bce3cf03fe475096631e5e07bbd7a0fde60c4cf25c7','');
+CREATE TABLE open_step (run TEXT NOT NULL, owner TEXT NOT NULL, paths TEXT NOT NULL);
+CREATE TABLE records (run TEXT NOT NULL, time REAL NOT NULL, kind TEXT NOT NULL, data TEXT NOT NULL);
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821276959474945066e+09,'started','{"event": "started", "run_id": "20261225-153249-47fb", "objective": "Keep notes", "playground": "/tmp/example/playground", "model": "scripted", "sandbox": "bubblewrap", "budget": "1,000,000 tokens", "resumed": false}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277286293768884e+09,'prompt','{"call": 1798212769594, "key": "the plan, attempt 1/e3b0c44298fc1c14", "label": "the plan, attempt 1", "task_id": null, "text": "Objective: Keep notes\n\nOS: Linux. Network: off. Python packages: the standard library only.\n\nFiles: log\n\nPlan the objective as the fewest tasks. Give one task for each file to create or change, with no code in it. Do not plan to run or test anything unless asked. Reply in JSON:\n{\"tasks\": [{\"id\": 1, \"file_path\": \"...\", \"description\": \"one short sentence\", \"depends_on\": [ids of the files it imports], \"remove\": [names of definitions to delete or rename]}]}\nFor work that only a shell can do, a task is {\"id\": 1, \"command\": \"...\", \"description\": \"...\"}.", "tokens": 175}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277289358139039e+09,'reply','{"call": 1798212769594, "key": "the plan, attempt 1/e3b0c44298fc1c14", "label": "the plan, attempt 1", "text": "{\"tasks\": [{\"id\": 1, \"description\": \"Do part 1\", \"command\": \"echo new >> log\"}, {\"id\": 2, \"description\": \"Do part 2\", \"file_path\": \"a.txt\"}, {\"id\": 3, \"description\": \"Do part 3\", \"file_path\": \"b.txt\"}]}", "ending": "stop", "reusable": true, "usage": {"calls": 1, "prompt_tokens": 138, "completion_tokens": 50, "cost": null}, "estimated": false}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.7982127728975596428e+09,'planned','{"event": "planned", "tasks": [{"id": 1, "description": "Do part 1", "agent": "command", "command": "echo new >> log"}, {"id": 2, "description": "Do part 2", "agent": "writer", "file_path": "a.txt"}, {"id": 3, "description": "Do part 3", "agent": "writer", "file_path": "b.txt"}]}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277307661509512e+09,'baseline','{"results": [["--check test -f b.txt", "failed", "[exit status 1]", "--check"]]}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277308911061289e+09,'check_finished','{"event": "check_finished", "name": "--check test -f b.txt", "kind": "check", "outcome": "failed", "output": "[exit status 1]", "stage": "before"}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277309236550326e+09,'task_started','{"event": "task_started", "task_id": 1, "agent": "command", "description": "Do part 1", "file_path": null}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277323532128329e+09,'command_finished','{"event": "command_finished", "task_id": 1, "command": "echo new >> log", "exit_code": 0, "stdout": "", "stderr": "", "timed_out": false}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277323801302907e+09,'file_changed','{"event": "file_changed", "task_id": 1, "path": "log", "change": "modified", "diff": "diff --git a/log b/log\n--- a/log\n+++ b/log\n@@ -1 +1,2 @@\n old\n+new\n"}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277323875117299e+09,'task_outcome','{"task_id": 1, "outcome": {"state": "done", "reason": "", "blocks": true, "attempts": 0}}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.7982127732387993336e+09,'settled','{"owners": ["task 1"]}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.7982127732393348217e+09,'task_finished','{"event": "task_finished", "task_id": 1, "status": "done", "reason": ""}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277324321150779e+09,'task_started','{"event": "task_started", "task_id": 2, "agent": "writer", "description": "Do part 2", "file_path": "a.txt"}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277325293755536e+09,'prompt','{"call": 1798212769595, "key": "task 2, attempt 1/e3b0c44298fc1c14", "label": "task 2, attempt 1", "task_id": 2, "text": "Keep notes\n\nWrite a.txt: Do part 2\nReply with only that file, complete, in one ```txt code block.", "tokens": 31}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277327714610099e+09,'reply','{"call": 1798212769595, "key": "task 2, attempt 1/e3b0c44298fc1c14", "label": "task 2, attempt 1", "text": "```\na\n```", "ending": "stop", "reusable": true, "usage": {"calls": 1, "prompt_tokens": 24, "completion_tokens": 2, "cost": null}, "estimated": false}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277329890799523e+09,'file_changed','{"event": "file_changed", "task_id": 2, "path": "a.txt", "change": "created", "diff": "diff --git a/a.txt b/a.txt\nnew file mode 100644\n--- /dev/null\n+++ b/a.txt\n@@ -0,0 +1 @@\n+a\n"}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277329989933965e+09,'task_outcome','{"task_id": 2, "outcome": {"state": "done", "reason": "", "blocks": true, "attempts": 1}}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277329996538161e+09,'settled','{"owners": ["task 2"]}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277330213069914e+09,'task_finished','{"event": "task_finished", "task_id": 2, "status": "done", "reason": ""}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.7982127733031594753e+09,'task_started','{"event": "task_started", "task_id": 3, "agent": "writer", "description": "Do part 3", "file_path": "b.txt"}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277331429219244e+09,'prompt','{"call": 1798212769596, "key": "task 3, attempt 1/e3b0c44298fc1c14", "label": "task 3, attempt 1", "task_id": 3, "text": "Keep notes\n\nWrite b.txt: Do part 3\nReply with only that file, complete, in one ```txt code block.", "tokens": 31}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277332890319816e+09,'reply','{"call": 1798212769596, "key": "task 3, attempt 1/e3b0c44298fc1c14", "label": "task 3, attempt 1", "text": "", "ending": "fault", "reusable": false, "usage": {"calls": 0, "prompt_tokens": 0, "completion_tokens": 0, "cost": null}, "estimated": true}');
+INSERT INTO "records" VALUES('20261225-153249-47fb',1.79821277333846354486e+09,'finished','{"event": "finished", "run_id": "20261225-153249-47fb", "status": "stopped", "reason": "The account is out of quota or credit (no credit). Add credit, then resume.", "exit_code": 3, "files": ["a.txt", "log"], "usage": {"calls": 2, "prompt_tokens": 162, "completion_tokens": 52, "cost": null}, "seconds": 3.9}');
+CREATE TABLE runs (id TEXT PRIMARY KEY, began REAL NOT NULL, header TEXT NOT NULL);
+INSERT INTO "runs" VALUES('20261225-153249-47fb',1.79821276959347534181e+09,'{"objective": "Keep notes", "plan": null, "playground": "/tmp/example/playground", "options": {"model": "scripted", "check": ["test -f b.txt"], "no_check": false, "require": null, "attempts": 5, "jobs": 1, "feedback": false, "sandbox": "auto", "allow_network": false, "command_timeout": 60, "max_cost": null, "token_budget": null, "max_minutes": null, "context_window": null, "price": null, "embeddings": "auto"}, "has_base_url": true}');
+CREATE INDEX records_of_run ON records (run, kind);
+CREATE INDEX changes_of_run ON changes (run);
+CREATE INDEX changes_of_path ON changes (path);
+COMMIT;
