@@ -184,15 +184,15 @@ RENAMES = {
             "lib.py": "__all__ = ['NAME']\n\ndef NAME(x):\n    return 'old_fn'\r\n",
             "a.py": "from lib import (\n    NAME,\n)\nprint(NAME(1), dict(old_fn=1))\n",
             "b.py": "import lib as l\n\ndef g(other):\n    return l.NAME(1), other.old_fn\n",
-            "c.py": "old_fn = 1\n",
+            "c.py": "from json import old_fn\n",
             "test_lib.py": "import lib\n\ndef test_it():\n    assert lib.NAME(1)\n",
         },
     ),
     "python method": (
-        "rename the method Cart.old_fn() to new_fn()",
+        "In lib.py, rename the method Cart.old_fn() to new_fn()",
         {
             "lib.py": "class Cart:\n    def NAME(self):\n        old_fn = 1\n",
-            "a.py": "def f(cart):\n    return cart.NAME()\n",
+            "a.py": "import json\ndef f(cart):\n    return cart.NAME(), json.old_fn\n",
         },
     ),
     "javascript": (

@@ -24,7 +24,7 @@ DOUBLE = "def double(x):\n    if x is None:\n        raise ValueError('no')\n   
             ["s = S()", "s.pop() raises IndexError"],
         ),
         ("- `f('a, b')` => `['a', 'b']`.", ["f('a, b') → ['a', 'b']"]),
-        ("So f(1) == 2, and f(2) -> 4.5 (roughly).", ["f(1) → 2", "f(2) → 4.5"]),
+        ("So f(1) == 2, and f(2) -> 4.5 (a half).", ["f(1) → 2", "f(2) → 4.5"]),
         ("assert C().m(x=1) == {'a': (1, 2)}  # why", ["C().m(x=1) → {'a': (1, 2)}"]),
         ("f(“a”) ➞ “b”", ["f(\"a\") → 'b'"]),
         ("例如：f(3)返回6。", ["f(3) → 6"]),
@@ -32,7 +32,11 @@ DOUBLE = "def double(x):\n    if x is None:\n        raise ValueError('no')\n   
         ("f(0) should raise ValueError", ["f(0) raises ValueError"]),
         ("f(2, 3) returns -1 but should return 5", ["f(2, 3) → 5"]),
         ("def f(a, b):\n    '''\n    Input: a = [1], b = 2\n    Output: 3 # sum\n    '''", ["f([1], 2) → 3"]),
-        ("Currently f(2) returns 7.", []),
+        ("In a.py, f(2, 3) returns -1. It should return 5.", ["f(2, 3) → 5"]),
+        ("f([]) raises ZeroDivisionError.\nFix it so that it returns 0.", ["f([]) → 0"]),
+        ("Now add f: f(1) == 1,000", ["f(1) → 1000"]),
+        ("1. >>> f(1)\n   2\n   Keep it short.", ["f(1) → 2"]),
+        ("pop() raises IndexError when empty. count() returns 0 at first.", []),
         ("Define area(width, height) -> float and main() -> None", []),
         ("fib(n) = fib(n - 1) + fib(n - 2)", []),
         ("It costs $ 5 a month", []),
@@ -45,6 +49,21 @@ def test_forms(text, found):
         [],
         [],
     )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Currently f(2) returns 7.",
+        "f(2, 3) returns 6, which is wrong",
+        "primes(10) returns 4 primes",
+        "root(2) -> 1.414 (approximately)",
+        "Fix this crash:\n>>> f([])\nTraceback (most recent call last):\nZeroDivisionError",
+    ],
+)
+def test_what_is_not_plainly_wanted_is_reported_and_left_out(text):
+    examples = read_examples(text)
+    assert examples.python == [] and len(examples.unreadable) == 1
 
 
 @pytest.mark.parametrize(
@@ -61,6 +80,11 @@ def test_forms(text, found):
         ("triple(1) == 3", "failed"),
         ("$ python -c 'import lib; print(lib.double(4))'\n8", "verified"),
         ("```\n$ python -c 'import lib; print(lib.double(4))'\n9\n```", "failed"),
+        ("double('a') == 'a...'", "failed"),
+        ("$ python -c 'import lib; print(8); exit(3)'\n8", "failed"),
+        ("$ python -c 'import lib; print(1); print(); print(2)'\n1\n\n2", "verified"),
+        ("$ python -c 'import lib; input()'\nhi", "unchecked"),
+        ("math.sqrt(4) == 2\n$ ls lib.py\nlib.py", "unchecked"),
         ("$ echo 8\n8", "unchecked"),
         ("len('abc') == 3", "unchecked"),
         ("double(2) == about four", "unchecked"),

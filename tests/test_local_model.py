@@ -195,6 +195,36 @@ def test_a_small_model_continues_given_code_and_is_resampled(small):
     assert small.model.prompts[0] == small.model.prompts[1] and small.model.requests[1]["temperature"] > 0
 
 
+@pytest.mark.parametrize(
+    ("objective", "files", "task"),
+    [
+        ("Write a program that greets me", {}, ("writer", "main.py")),
+        ("Move the logs into a new folder", {"a.log": ""}, ("command", None)),
+        ("Give f in a.py a default", {"a.py": "def f(x): pass\n"}, ("refactor", "a.py")),
+        (
+            "Make the greeting friendlier",
+            {"a.py": "def f(): pass\n", "b.py": "def greeting(): pass\n"},
+            ("refactor", "b.py"),
+        ),
+    ],
+)
+def test_the_facts_plan_for_a_small_model(small, objective, files, task):
+    small.write(files)
+    small.run(objective, plan_only=True)
+    assert [(t["agent"], t.get("file_path")) for t in small.seen("planned")[0]["tasks"]] == [task]
+    assert small.model.requests == []
+
+
+def test_a_small_model_hears_only_of_the_file_that_it_is_writing(small):
+    small.model.fallback = lambda request: "x = 1\n```"
+    small.run(
+        "Use tabs. Create a.py with a function alpha(), and b.py with a function beta().\nbeta() == 2",
+        no_check=True,
+    )
+    first, second = small.model.prompts
+    assert "Use tabs" in first and "beta" not in first and "alpha" not in second and "beta() == 2" in second
+
+
 def test_a_server_that_cannot_begin_a_reply_is_asked_plainly(small):
     small.model.say(
         error(400, "Assistant response prefill is incompatible with enable_thinking."), code("x = 1")

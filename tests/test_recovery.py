@@ -82,6 +82,21 @@ def test_what_snapshots_leave_out_is_named(bench, monkeypatch):
     assert "huge" in bench.cli("undo").stdout and len(bench.read("huge")) == 202
 
 
+def test_no_rollback_removes_the_last_copy_of_a_huge_file(bench, monkeypatch):
+    monkeypatch.setattr(snapshots, "MOST_SAVED_BYTES", 100)
+    bench.write({"huge": "x" * 200})
+    bench.model.say(code("gzip huge && false", "sh"))
+    assert bench.run(plan=plan({"agent": "command"})).status == "failed" and bench.files() == ["huge.gz"]
+    assert bench.cli("undo").returncode == 2 and bench.files() == ["huge.gz"]
+
+
+def test_undo_stops_at_a_new_file_where_a_folder_was(bench):
+    bench.write({"notes/a": "a"})
+    bench.run(plan=plan({"command": "rm -r notes"}))
+    bench.write({"notes": "mine"})
+    assert bench.cli("undo").returncode == 2 and bench.read("notes") == "mine"
+
+
 def test_unchanged_files_are_neither_read_nor_stored_again_and_prune_frees_them(bench, monkeypatch):
     monkeypatch.setattr(snapshots, "_CLOCK_TICK_NS", 0)
     bench.write({f"f{n}": os.urandom(50_000) for n in range(40)})

@@ -17,6 +17,8 @@ CASES = json.loads((Path(__file__).parent / "cases" / "replies.json").read_text(
 AREA = "def area(w, h):\n    return w * h\n"
 STOCK = "import json\n\n\ndef load(path):\n    return json.load(open(path))\n\n\ndef total(items):\n    return sum(items)\n"
 CART = "class Cart:\n    rate = 2\n\n    def add(self, x):\n        self.x = x\n\n    @property\n    def total(self):\n        return self.x\n"
+ROUTES = "const app = express();\napp.get('/a', f);\napp.listen(3000);\n"
+GUARD = "\n\nif __name__ == '__main__':\n    serve()\n"
 CONFIG = "[a]\nx = 1\ny = 2\n\n[b]\nz = 3\nw = 4\n"
 
 
@@ -169,6 +171,23 @@ CHANGES = {
         "a.cpp", "namespace n {\nint A::f() { return 1; }\nint g() { return 2; }\n}\n", "int A::f() { return 5; }",
         "namespace n {\nint A::f() { return 5; }\nint g() { return 2; }\n}\n",
     ),
+    "one more route": ("s.js", ROUTES, "app.get('/b', g);", ROUTES.replace("app.listen", "app.get('/b', g);\napp.listen")),
+    "a changed route": ("s.js", ROUTES, "app.get('/a', g);", ROUTES.replace("/a', f", "/a', g")),
+    "a statement beside others": ("m.py", AREA + "\n\nsave(area(1, 2))\n", "print('done')", AREA + "\n\nsave(area(1, 2))\nprint('done')\n"),
+    "a script rewritten under its licence": ("m.py", "#!/bin/python\n# Copyright\n\nx = 1\nprint(x)\n", "y = 2\nprint(y)", "#!/bin/python\n# Copyright\n\ny = 2\nprint(y)\n"),
+    "an import kept for its effect": ("m.py", "import readline\n\n\n" + AREA, "import os\ndef area(w, h):\n    return os", "import readline\nimport os\n\n\ndef area(w, h):\n    return os\n"),
+    "demonstration spares the guard": ("m.py", AREA + GUARD, "def area(w, h):\n    return 0\n# Example usage\nif __name__ == '__main__':\n    print(1)", AREA.replace("w * h", "0") + GUARD),
+    "decorator left out": ("m.py", "@route('/')\n" + AREA, "def area(w, h):\n    return 0", "@route('/')\n" + AREA.replace("w * h", "0")),
+    "new base class": ("c.py", CART, "class Cart(Base):\n    rate = 3", CART.replace("Cart:", "Cart(Base):").replace("= 2", "= 3")),
+    "setter beside its getter": ("c.py", CART, "@total.setter\ndef total(self, x):\n    self.x = x", CART + "\n    @total.setter\n    def total(self, x):\n        self.x = x\n"),
+    "free function beside a method": ("c.py", CART, "def add(a):\n    return a", CART + "\n\ndef add(a):\n    return a\n"),
+    "string inside a method": ("c.py", CART, "def add(self, x):\n    self.x = '''a\nb'''", CART.replace("x = x", "x = '''a\nb'''")),
+    "one-line elision": ("s.py", STOCK, "def load(path): ...  # unchanged\ndef total(items):\n    return 0", None),
+    "inline elision": ("a.js", "function f() {\n  a();\n}\n", "function f() { /* unchanged */ }\nfunction g() {}", None),
+    "part of a constant group": ("a.go", "package a\n\nconst (\n\tA = 1\n\tB = 2\n)\n", "const A = 5", None),
+    "part of the exports": ("a.js", "function a() {}\nmodule.exports = { a };\n", "function b() {}\nmodule.exports = { b };", None),
+    "overlapping imports": ("a.js", "import { a, b } from 'm';\nfunction f() { b(); }\n", "import { a, c } from 'm';\nfunction g() {}", "import { a, b } from 'm';\nimport { c } from 'm';\nfunction f() { b(); }\n\nfunction g() {}\n"),
+    "json without its other keys": ("p.json", '{"name": "a",\n"scripts": {}}\n', '{"scripts":\n{"t": "x"}}', None),
     "latin-1": ("n.py", b"# coding: latin-1\nA = 'Jos\xe9'\nB = '\xe9'\n", "B = '\\xe9 ü'", b"# coding: latin-1\nA = 'Jos\xe9'\nB = '\xe9 \xfc'\n"),
     "mixed endings and no final newline": ("a.txt", b"a\r\nb\nc\r\nd", "a\nb\nC\nd", b"a\r\nb\nC\r\nd"),
 }  # fmt: skip
@@ -194,6 +213,40 @@ def test_change(bench, name):
 )
 def test_only_listed_definitions_are_removed(bench, reply, remove, after):
     assert outcome(bench, "s.py", STOCK, code(reply), remove=remove) == after
+
+
+def test_a_reply_in_several_blocks_is_applied_whole(bench):
+    reply = "\nAnd:\n".join(map(code, ["import os", "LIMIT = 5", "def f():\n    return os, LIMIT"]))
+    after = outcome(bench, "m.py", "LIMIT = 1\n\n\ndef f():\n    return 1\n", reply)
+    assert after.split() == ["import", "os", "LIMIT", "=", "5", "def", "f():", "return", "os,", "LIMIT"]
+
+
+@pytest.mark.parametrize(
+    ("before", "reply", "task"),
+    [
+        ("flask\n", code("requests", ""), "Add requests"),
+        (
+            "# T\nIntro\n## Usage\nrun\n## Licence\nMIT\n",
+            code("## Usage\nrun fast", ""),
+            "Change only the usage",
+        ),
+        ("one\ntwo\n", "The file already holds that entry.\nNo change is needed.", "Sort it"),
+    ],
+)
+def test_text_is_not_replaced_by_a_fragment_or_by_talk(bench, before, reply, task):
+    assert outcome(bench, "a.txt", before, reply, description=task) is None
+
+
+def test_remove_means_the_top_level_definition_before_a_method(bench):
+    assert outcome(bench, "c.py", CART + "\n\ndef add():\n    pass\n", code(""), remove=["add"]) == CART
+
+
+def test_an_overload_is_added_when_the_task_says_so(bench):
+    before = "class A {\n    int f(int x) { return 1; }\n}\n"
+    after = outcome(
+        bench, "A.java", before, code("int f(long x) { return 2; }", ""), description="Overload f"
+    )
+    assert after == before.replace("}\n}", "}\n\n    int f(long x) { return 2; }\n}")
 
 
 def test_a_refused_reply_is_asked_for_again_with_the_reason_and_more_room(bench):

@@ -26,6 +26,8 @@ PASSING_FAULTS = {
     "only keep-alives": Say(HALF, then="keep-alive"),
     "no answer": Say(GOOD, delay=20),
     "early end": Say("x = 'half'\n", finish=None),
+    "finish reason error": Say("x = 'half'\n", finish="error"),
+    "a short prompt overflows": error(500, "Context size has been exceeded."),
     "error event": Say(HALF, then="error"),
     "error in a 200": Raw(200, {"error": {"message": "upstream", "code": 502}}),
     "html in a 200": Raw(200, "<html>Sign in</html>", kind="text/html"),
@@ -92,7 +94,6 @@ def test_exhausted_quota_stops_at_once(bench, answer):
         (error(401, "Incorrect API key provided: sk-te**ET"), "rejected the API key"),
         (error(404, "no such model"), "--model"),
         (Raw(400, [{"error": {"message": "listed complaint"}}]), "listed complaint"),
-        (error(400, "filtered", code="content_filter"), "filtered"),
     ],
 )
 def test_a_refusal_is_an_error(bench, answer, message):
@@ -239,6 +240,18 @@ def test_the_time_budget_ends_a_call_or_a_command(bench, task):
     bench.model.say(Say(HALF, then="keep-alive"))
     result = bench.run(plan=plan(task), max_minutes=0.03, command_timeout=900)
     assert result.status == "stopped" and "--max-minutes" in result.reason
+
+
+def test_a_call_that_stalls_before_any_text_is_still_charged(bench):
+    bench.model.fallback = lambda request: Say("", then="stall")
+    result = bench.run("word " * 600, plan("a.py"), token_budget=1500, api_timeout=0.5)
+    assert "--token-budget" in result.reason and bench.model.billed <= 1600 and result.usage.calls == 2
+
+
+def test_a_filtered_prompt_fails_only_its_task(bench):
+    bench.model.say(error(400, "filtered", code="content_filter"), GOOD)
+    result = bench.run(plan=plan("a.py", "b.py"), attempts=1, jobs=1)
+    assert (result.status, result.files) == ("failed", ["b.py"]) and "filter" in result.reason
 
 
 def test_max_cost_needs_a_price(bench):

@@ -132,6 +132,22 @@ def test_a_check_that_rests_on_the_models_tests_is_only_self_tested(bench, with_
     )
 
 
+def test_a_green_test_that_can_no_longer_run_rules_out_verified(bench):
+    bench.write({"calc.py": RIGHT, "test_calc.py": TEST})
+    bench.model.say(code(f"import helpers\n{RIGHT}"), code("def g(x):\n    return 2"))
+    result = bench.run("g(1) == 2", plan("calc.py", "g.py"), jobs=1)
+    assert result.status == "unchecked" and "can no longer run" in result.reason
+
+
+@pytest.mark.parametrize(
+    "objective", ["Update calc.py to satisfy the tests", "Implement add as specified in test_calc.py"]
+)
+def test_working_towards_tests_is_no_leave_to_change_them(bench, objective):
+    bench.write({"calc.py": WRONG, "test_calc.py": TEST})
+    assert bench.run(objective, plan({"command": "sed -i s/5/-1/ test_calc.py"})).status == "failed"
+    assert bench.read("test_calc.py") == TEST
+
+
 def test_a_missing_runner_could_not_run(bench):
     bench.write({"calc.py": WRONG, "test_calc.py": f"import pytest\n{TEST}"})
     bench.model.say(code(RIGHT), "No tests.", "No tests.")
@@ -183,6 +199,8 @@ def test_other_runners(bench, runner):
         ),
         ("print('x')\nraise ConnectionRefusedError(111)", "could_not_run"),
         ("import leftpadx\nprint(1)", "could_not_run"),
+        ("open('no/folder.txt', 'w')", "failed"),
+        ("print(open('data.csv'))", "could_not_run"),
         ("print(1 / 0)", "failed"),
     ],
 )

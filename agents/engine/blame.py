@@ -10,7 +10,8 @@ from .checks.result import Check
 
 _MOST_FAILURES_SHOWN = 3
 _CRASH = re.compile(
-    r"^(E +)?(NameError|UnboundLocalError|ImportError|ModuleNotFoundError|SyntaxError|RecursionError)\b", re.M
+    r"^(E +)?(NameError|AttributeError|UnboundLocalError|ImportError|ModuleNotFoundError|SyntaxError|RecursionError)\b",
+    re.M,
 )
 
 
@@ -29,7 +30,7 @@ def merit(checks: list[Check]) -> tuple[int, int, int, int]:
     )
     theirs = sum(check.standing != "own" and check.kind in ("test", "check", "example") for check in passed)
     excused = sum(check.outcome == "could_not_run" and "is missing" in check.output for check in counted)
-    return theirs, -len(failures(checks)) - excused, len(passed), -tally
+    return theirs, -len(failures(checks)) - excused, sum(check.standing == "own" for check in passed), -tally
 
 
 def fingerprint(checks: list[Check]) -> frozenset[tuple[str, str]]:

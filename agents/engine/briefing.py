@@ -2,6 +2,7 @@
 
 import contextlib
 import platform
+import re
 from collections.abc import Collection
 
 from ..errors import UsageError
@@ -11,7 +12,7 @@ from ..roles.mentions import existing_mentions, is_test_file
 from ..roles.plan import Task
 from ..roles.prompting import clip
 from ..workspace.history import net_changes
-from ..workspace.languages import is_python, language_of
+from ..workspace.languages import is_python, language_of, suffix_of
 from ..workspace.outline import signatures
 from ..workspace.paths import is_secret
 from ..workspace.text import TextFile
@@ -41,7 +42,7 @@ def machine(session: Session) -> str:
 
 def file_list(files: list[str], first: Collection[str], most: int) -> str:
     if not files:
-        return "The folder is empty."
+        return "Files: none yet"
     ordered = list(dict.fromkeys([*first, *sorted(files, key=lambda path: (path.count("/"), path))]))
     return f"Files: {', '.join(ordered[:most])}" + (
         f" and {len(ordered) - most:,} more" if len(ordered) > most else ""
@@ -54,6 +55,13 @@ def house_rules(session: Session) -> str:
     return (
         f"Follow the project's rules:\n{text[: min(session.model.prompt_room // 2, 12_000)]}" if text else ""
     )
+
+
+def how_arguments_arrive(path: str, objective: str) -> str:
+    """Small models take a program's own name for its first argument, in sample after sample."""
+    source = {".py": "sys.argv[1:]", ".js": "process.argv.slice(2)"}.get(suffix_of(path))
+    is_given_arguments = re.search(rf"\$ .*{re.escape(path)} +[^\s|<>]", objective)
+    return f"The command-line arguments are the strings in {source}." if source and is_given_arguments else ""
 
 
 def neighbours(session: Session, task: Task, prerequisites: list[Task], files: list[str]) -> dict[str, str]:

@@ -82,15 +82,17 @@ def _ask(session: Session, task: Task, notes: list[str], labels: Iterator[str]) 
 
 def _run(session: Session, task: Task, command: str, network: bool = False) -> CommandResult:
     root = session.playground.root
-    dependencies = walk(root).dependencies
+    before = walk(root)
     with session.step(f"task {task.id}", task.id):
         began = time.time_ns()
         result = session.shell.run(command, network=network)
         session.emit(CommandFinished(task_id=task.id, command=command, **vars(result)))
-    if touched := [
-        path for path in {*dependencies, *walk(root).dependencies} if changed_since(root / path, began)
-    ]:
+    after = walk(root)
+    touched = {
+        path for path in {*before.dependencies, *after.dependencies} if changed_since(root / path, began)
+    }
+    if touched := touched | (set(before.repositories) ^ set(after.repositories)):
         session.warn(
-            f"Undo cannot restore {', '.join(sorted(touched))}: snapshots leave out dependency folders."
+            f"Undo cannot restore {', '.join(sorted(touched))}: snapshots leave out dependencies and .git."
         )
     return result

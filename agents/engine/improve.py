@@ -100,7 +100,11 @@ class Improvement:
             return "repair"
         if session.model.connection.is_small:
             crashed = any(map(blame.is_crash, blame.failures(self._present)))
-            return "repair" if crashed and "repair" not in tried else "resample"
+            # Where samples keep making the mistake that a command's output shows, it is worth showing once.
+            is_stuck = len(tried) == 2 and any(
+                check.name.startswith("$") for check in blame.failures(self._present)
+            )
+            return "repair" if (crashed or is_stuck) and "repair" not in tried else "resample"
         return (
             "resample"
             if tried[-2:] == ["repair", "repair"] or (self._repeats[job.path] and tried[-1] == "repair")

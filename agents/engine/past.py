@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..errors import UsageError
 from ..settings import Settings
-from ..workspace.history import History
+from ..workspace.history import History, lost_for_good
 from ..workspace.journal import Journal, find_journal
 from ..workspace.lock import PlaygroundBusy, hold_lock
 from ..workspace.paths import Playground
@@ -66,6 +66,11 @@ def undo(settings: Settings, run_id: str | None, force: bool) -> Undone:
         run = find_journal(history.store, run_id)
         changes = history.changes(run.run_id)
         left = [change.path for change in changes if not change.is_saved]
+        if (lost := lost_for_good(changes)) and not force:
+            raise UsageError(
+                f"Nothing was undone: snapshots cannot bring back {', '.join(lost)}, and its content may be in a file "
+                "that undo would remove. `babycoder undo --force` undoes the rest anyway."
+            )
         history.snapshots.refresh([change.path for change in changes])
         changes = [c for c in changes if c.is_saved and history.snapshots.version(c.path) != c.old]
         edited = {*history.edited_since(changes), *history.edited_between_steps(run.run_id)} & {

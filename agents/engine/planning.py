@@ -6,10 +6,10 @@ from itertools import count
 
 from ..errors import UnusableReply
 from ..events import Planned
-from ..roles.audit import plan_from_objective
 from ..roles.mentions import (
     asks_for_passing_tests,
     existing_mentions,
+    in_brief,
     is_about_existing_code,
     requested_files,
     what_it_says_of,
@@ -18,6 +18,7 @@ from ..roles.plan import Task, parse_plan
 from ..roles.planner import Look, propose_plan
 from ..roles.prompting import Brief, clip
 from ..roles.router import route_by_model, route_by_rule
+from ..roles.rule_planner import plan_by_rule
 from ..workspace.journal import all_journals
 from ..workspace.tree import walk
 from . import briefing
@@ -29,7 +30,7 @@ from .survey import look, survey
 
 _ASKS = 3
 _LOOKING_ROUNDS, _LOOKS_IN_A_ROUND = 3, 4
-_MOST_LISTED_FILES = 40
+MOST_LISTED_FILES = 40
 
 
 def attempts(subject: str, first: int = 1, last: int = _ASKS) -> Iterator[str]:
@@ -54,7 +55,7 @@ def route(session: Session, tasks: list[Task], files: list[str]) -> list[Task]:
     for task in tasks:
         decided = route_by_rule(task, session.playground, files)
         if decided is None:
-            brief = Brief(session.objective, [briefing.file_list(files, (), _MOST_LISTED_FILES)])
+            brief = Brief(session.objective, [briefing.file_list(files, (), MOST_LISTED_FILES)])
             labels = attempts(f"routing task {task.id}")
             decided = route_by_model(session.model, brief, labels, session.drop, task, session.playground)
         if decided.agent == "writer" and any(other.file_path == decided.file_path for other in routed):
@@ -86,7 +87,7 @@ def _first_plan(session: Session, checker: Checker, files: list[str]) -> list[Ta
     session.model.require_room(session.model.count(objective))
     required = requested_files(objective, files)
     found = survey(session, checker, files, required)
-    listing = briefing.file_list(files, existing_mentions(objective, files), _MOST_LISTED_FILES)
+    listing = briefing.file_list(files, existing_mentions(objective, files), MOST_LISTED_FILES)
     background = [briefing.machine(session), found.outline, listing]
     if (previous := previous_objective(session, files)) and previous != objective:
         background.insert(
@@ -97,7 +98,7 @@ def _first_plan(session: Session, checker: Checker, files: list[str]) -> list[Ta
         ]
     # Measured: a small model's plan names files that nobody asked for, so the facts plan wherever they can.
     if session.model.connection.is_small:
-        if tasks := plan_from_objective(objective, session.playground, files, required):
+        if tasks := plan_by_rule(objective, session.playground, files, required):
             return tasks
         if found.suspects and is_about_existing_code(objective):
             session.record("suspects", {"suspects": found.suspects[:5]})
@@ -125,7 +126,7 @@ def task_on(suspect: Suspect, objective: str) -> Task:
         else "make the change in"
     )
     return Task(
-        1, f"{verb} `{suspect.name}`" if suspect.name else "as the objective says", file_path=suspect.path
+        1, f"{verb} `{suspect.name}`" if suspect.name else in_brief(objective), file_path=suspect.path
     )
 
 

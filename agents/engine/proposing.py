@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ..errors import UnusableReply
+from ..roles.mentions import with_only
 from ..roles.plan import Task
 from ..roles.prompting import Brief, Question, ask_until_usable
 from ..roles.proposal import Proposal, read_if_present
@@ -21,7 +22,8 @@ class FileJob:
     session: Session
     task: Task
     neighbours: dict[str, str]
-    is_only_file: bool
+    other_files: list[str]
+    """The files of the plan's other tasks."""
     used: int = 0
     corrections: list[str] = field(default_factory=list)
 
@@ -60,14 +62,19 @@ class FileJob:
             self.task,
             description=" ".join([self.task.description, *(f"The user adds: {c}" for c in self.corrections)]),
         )
-        brief = Brief(session.objective, background, notes, temperature)
+        objective = session.objective
+        if session.model.connection.is_small:
+            # Told of every file, a small model writes them all into each.
+            objective = with_only(objective, self.path, self.other_files) if self.other_files else objective
+            background.append(briefing.how_arguments_arrive(self.path, objective))
+        brief = Brief(objective, background, notes, temperature)
 
         def prepare(current: Brief, label: str) -> Question[Proposal]:
             if old.strip():
                 request, read = self._change(task, old, focus, current, label)
             else:
                 request, read = writer_question(
-                    session.model, task, self.neighbours, self.is_only_file, current, label
+                    session.model, task, self.neighbours, not self.other_files, current, label
                 )
             return Question(
                 request, lambda reply: Proposal.of(self.path, basis, read(reply), session.redactor)

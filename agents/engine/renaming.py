@@ -1,11 +1,14 @@
 """A rename is carried through every caller by the program, which cannot forget one."""
 
+import keyword
 import re
 from typing import NamedTuple
 
+from ..errors import EditError
 from ..roles.mentions import existing_mentions, prose
 from ..roles.proposal import Proposal, read_if_present
-from ..workspace.symbols import Definition, files_using, find_definitions, renamed
+from ..workspace.symbols import Definition, files_using, find_definitions, is_ambiguous, renamed
+from ..workspace.syntax import new_syntax_error
 from ..workspace.tree import walk
 from .session import Session
 
@@ -16,8 +19,8 @@ _RENAME = re.compile(
     re.IGNORECASE,
 )
 _ONLY_CALLERS = re.compile(
-    r"(?i)([\s,.]|\b(and|in|update|fix|including|with|all|every|everywhere|its|the|of|it|callers?|calls?|uses?|usages?|"
-    r"references?|imports?|across|throughout|files|project|codebase|too|please)\b|[\w/]+\.\w+)*+"
+    r"(?i)(?:[\s,.]|[\w/]+\.\w+|\b(?:and|in|update|fix|including|with|all|every|everywhere|its|the|of|it|callers?|calls?|uses?|usages?|"
+    r"references?|imports?|across|throughout|files|project|codebase|too|please)\b)*+"
 )
 
 
@@ -44,7 +47,15 @@ def subject_of(session: Session, rename: Rename) -> Definition | None:
         return None
     # `.get` and `.add` are called on many things that are not ours.
     is_common = found[0].parents and any(hasattr(kind, rename.old) for kind in (dict, list, set, str))
-    return None if is_common else found[0]
+    is_shadowed = any(
+        is_ambiguous(path, text, rename.old, found[0].path)
+        for path, text in files_using(session.playground.root, files, [rename.old])
+    )
+    return (
+        None
+        if is_common or (is_shadowed and not found[0].parents) or keyword.iskeyword(rename.new)
+        else found[0]
+    )
 
 
 def carry_through(
@@ -52,12 +63,19 @@ def carry_through(
 ) -> bool:
     """Return False if the user declined."""
     root, is_member = session.playground.root, bool(subject.parents) or "." in subject.unit.name
-    proposals = []
+    proposals, doubtful = [], []
     for path, _ in files_using(root, walk(root).visible_files(), [rename.old]):
         if basis := read_if_present(session.playground, path):
             shown = session.redactor.text(basis.plain)
-            if (text := renamed(path, shown, rename.old, rename.new, subject.path, is_member)) != shown:
-                proposals.append(Proposal.of(path, basis, text, session.redactor))
+            text = renamed(path, shown, rename.old, rename.new, subject.path, is_member)
+            if error := new_syntax_error(path, shown, text):
+                raise EditError(f"The new name would break {path} at {error}.")
+            proposals += [Proposal.of(path, basis, text, session.redactor)] if text != shown else []
+            doubtful += [path] if re.search(rf"\b{rename.old}\b", text) else []
+    if doubtful and proposals:
+        session.warn(
+            f"`{rename.old}` was left where it seems to mean something else: {', '.join(doubtful[:10])}."
+        )
     if not proposals:
         return True
     if (

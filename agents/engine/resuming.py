@@ -52,7 +52,14 @@ def spending(journal: Journal, price: Price | None) -> tuple[Usage, float]:
             unanswered[data["call"]] = data["tokens"]
         elif kind == "reply":
             unanswered.pop(data["call"], None)
-            usage = usage.plus(Usage(**data["usage"]))
+            paid = Usage(**data["usage"])
+            if price and paid.cost is None:
+                paid = replace(
+                    paid,
+                    cost=(paid.prompt_tokens * price.prompt + paid.completion_tokens * price.completion)
+                    / 1e6,
+                )
+            usage = usage.plus(paid)
         if kind != "cut_off":
             seconds += 0 if kind == "options" else moment - previous
             previous = moment

@@ -51,8 +51,10 @@ class Schedule:
         """With `after_all`, the job sees every task's work, as a repair must."""
         session = self._session
         earlier = [other for other in self.tasks if other.id in self._waits[task.id] or after_all]
-        is_only_file = len({other.file_path for other in self.tasks if other.file_path}) == 1
-        job = FileJob(session, task, briefing.neighbours(session, task, earlier, self._files), is_only_file)
+        other_files = [
+            other.file_path for other in self.tasks if other.file_path and other.file_path != task.file_path
+        ]
+        job = FileJob(session, task, briefing.neighbours(session, task, earlier, self._files), other_files)
         job.corrections = [
             entry["text"] for entry in session.journal.all("correction") if entry["task_id"] == task.id
         ]
@@ -85,7 +87,7 @@ class Schedule:
             for task in self.tasks
             if task.id not in started and self._waits[task.id] <= self.outcomes.keys()
         )
-        return next((task for task in ready if not (task.is_command and self._asking)), None)
+        return next((task for task in ready if not (self._asking and _works_alone(task))), None)
 
     def _start(self, task: Task) -> None:
         session = self._session
@@ -104,7 +106,7 @@ class Schedule:
         )
         rename = None if task.is_command else find_rename(task.description)
         subject = subject_of(session, rename) if rename and rename.is_all else None
-        if not (task.is_command or (subject and not self._asking)):
+        if not (task.is_command or subject):
             self._ask(self.job_for(task))
             return
         try:
@@ -166,6 +168,12 @@ def write_if_current(session: Session, proposal: Proposal, owner: str, task_id: 
         if is_current := proposal.is_current(session.playground):
             proposal.write(session.playground)
     return is_current
+
+
+def _works_alone(task: Task) -> bool:
+    """A command or a rename may touch any file, so no call may be in flight."""
+    rename = find_rename(task.description)
+    return task.is_command or (rename is not None and rename.is_all)
 
 
 def _reason(fault: Exception) -> str:

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..errors import Interrupted
+from ..errors import EditError, Interrupted
 from ..events import Delta, Event, FileChanged, Listener, Warned
 from ..llm.model import Model
 from ..redaction import Redactor
 from ..roles.prompting import clip
 from ..settings import Settings
 from ..workspace.diffs import change_diff
-from ..workspace.history import REVERTED, History
+from ..workspace.history import REVERTED, History, lost_for_good
 from ..workspace.journal import Journal
 from ..workspace.paths import Playground, is_secret
 from ..workspace.snapshots import Change
@@ -105,6 +105,11 @@ class Session:
     def roll_back(self, owners: Collection[str], *, keep_copies: bool) -> list[str]:
         """Take back the owners' work. Files that were edited since are left alone, and returned."""
         changes = self.history.changes(self.run_id, owners)
+        if lost := lost_for_good(changes):
+            self.settle(owners)
+            raise EditError(
+                f"The command was not rolled back, because snapshots cannot bring back {', '.join(lost)}."
+            )
         edited = self.history.edited_since(changes)
         if changes := [change for change in changes if change.path not in edited]:
             # What the user saved while a command ran cannot be told from what the command wrote.
@@ -116,7 +121,7 @@ class Session:
         return edited
 
     def restore(self, changes: list[Change], why: str) -> bool:
-        edited = self.history.edited_since(changes)
+        edited = [*self.history.edited_since(changes), *self.history.edited_between_steps(self.run_id)]
         changes = [change for change in changes if change.path not in edited and change.is_saved]
         if changes:
             folder = self.history.keep_copies(self.run_id, changes)

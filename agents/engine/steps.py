@@ -8,7 +8,7 @@ from .improve import Improvement
 from .outcome import TaskOutcome
 from .planning import make_plan
 from .renaming import finish_rename
-from .replanning import keep_the_better, plan_again
+from .replanning import keep_the_better, may_plan_again, plan_again
 from .schedule import Schedule
 from .self_testing import needs_tests, weigh_tests, write_tests
 from .session import Session
@@ -23,12 +23,8 @@ def take_steps(session: Session) -> Verdict:
     checker.note_baseline()
 
     outcomes, checks = _work(session, checker, tasks)
-    if (
-        blame.failures(checks)
-        and _none_failed(outcomes)
-        and (more := plan_again(session, checker, tasks, checks))
-    ):
-        outcomes, checks = _work(session, checker, more)
+    if blame.failures(checks) and _none_failed(outcomes) and may_plan_again(session):
+        outcomes, checks = _work(session, checker, plan_again(session, checker, tasks, checks))
     checks = keep_the_better(session, checker, checks)
     if _none_failed(outcomes) and needs_tests(session, checks) and (tests := write_tests(session)):
         checks = weigh_tests(session, checker, checker.check(), tests)

@@ -48,6 +48,10 @@ def _grounds(
         return "failed", f"Task {failed[0][0]} failed: {failed[0][1].reason.rstrip('.')}.{more}"
     if failing := [check for check in checks if check.fails_the_run]:
         return "failed", f"Still failing: {_named(failing)}."
+    if lost := [
+        check for check in checks if check.passed_before and check.counts and check.outcome == "could_not_run"
+    ]:
+        return "unchecked", f"{_counted(lost)} passed before this run and can no longer run."
     if evidence := [check for check in passed if check.standing == "evidence"]:
         return "verified", f"{_counted(evidence)} that the model did not write passed."
     if own := [check for check in passed if check.standing == "own"]:

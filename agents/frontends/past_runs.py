@@ -76,7 +76,9 @@ def undo_run(settings: Settings, arguments: argparse.Namespace) -> int:
         if not change.is_folder:
             print(f"  {verbs[change.verb]} {safe(change.path)}")
     if undone.left:
-        print(f"warning: snapshots leave these out, so they stay as they are: {safe(', '.join(undone.left))}")
+        print(
+            f"warning: snapshots leave these out, so they were not restored: {safe(', '.join(undone.left))}"
+        )
     if undone.undo_id is None:
         print(
             f"Nothing to undo: no change of run {undone.run.run_id} is left. `babycoder runs` lists the others."

@@ -37,6 +37,10 @@ class Overflow(Exception):
     window: int | None
 
 
+class Filtered(Exception):
+    """This prompt is refused; others may not be."""
+
+
 def classify(
     status: int | None, body: Any, headers: Mapping[str, str], optional: Collection[str]
 ) -> Exception:
@@ -51,6 +55,8 @@ def classify(
     if status == 401 or error.get("code") == "invalid_api_key" or "API_KEY_INVALID" in whole:
         # The server's message may quote part of the key.
         return UsageError("The server rejected the API key. Set a valid OPENAI_API_KEY.")
+    if error.get("code") == "content_filter":
+        return Filtered()
     if status == 413 or (status != 429 and _OVERFLOW.search(whole)):
         stated = re.search(r'"n_ctx": (\d+)|maximum context length is (\d+)', whole)
         return Overflow(int(stated[1] or stated[2]) if stated else None)

@@ -2,13 +2,16 @@
 
 import re
 import textwrap
+from functools import reduce
 from pathlib import PurePosixPath
 
-from ..errors import UnusableReply
+from ..errors import EditError, UnusableReply
 from ..workspace.languages import language_of, suffix_of
+from ..workspace.merge import merge_by_name
 from ..workspace.outline import defined_names, outline
 from ..workspace.syntax import has_syntax, syntax_error
 from ..workspace.text import bare_lines, join_lines
+from ..workspace.whole_reply import Intent
 from .replies import Block, find_blocks, without_reasoning
 
 _MARKDOWN = (".md", ".markdown", ".mdx")
@@ -27,6 +30,9 @@ _CHAT = re.compile(
     r"\s*(I['’]m (sorry|not able|unable|afraid)|I (can['’]?t|cannot|am (sorry|unable)|apologi[sz]e|need|don['’]t)"
     r"|(Sorry|Sure|Certainly|Of course|Unfortunately)[,!]|As an AI|Could you|Here(['’]s| is) (the|your)\b.*:\s*\n"
     r"|抱歉|对不起)"
+)
+_SIGN_OFF = re.compile(
+    r"^(Let me know|Hope (this|that) helps|I('ve| have) (updated|added|changed))", re.MULTILINE
 )
 _OUTDATED = re.compile(r"\b(original|old|current|existing|buggy|before|wrong)\b[^.\n]*:\W*$", re.IGNORECASE)
 _DEMONSTRATION = re.compile(
@@ -52,7 +58,7 @@ def file_text(reply: str, path: str, old: str | None) -> str:
         raise UnusableReply("it was empty")
     blocks = _blocks(text, path)
     if _is_bare(text, path, blocks):
-        if _CHAT.match(text) and not _CHAT.match(old or ""):
+        if _is_chat(text, path, old):
             raise UnusableReply("it held no code block")
         content = join_lines(bare_lines(text.lstrip("\n").rstrip("\r\n")))
     else:
@@ -84,6 +90,18 @@ def is_settled(reply: str, path: str, wanted_names: set[str], opened_by_us: bool
     )
     is_all = wanted_names <= defined_names(path, block.text)
     return is_direct and is_all and (bool(wanted_names) or _label(block, path) == 1)
+
+
+def _is_chat(text: str, path: str, old: str | None) -> bool:
+    """Whether a reply without a fence is talk. A syntax gate would notice that; text has only these signs."""
+    if any(sign(text) and not sign(old or "") for sign in (_CHAT.match, _SIGN_OFF.search)):
+        return True
+    is_unrelated = bool(old) and not {*bare_lines(old or "")} & {*bare_lines(text)} - {""}
+    return (
+        is_unrelated
+        and not has_syntax(path)
+        and re.match(r"[A-Z][\w']*( \S+){3,}.*[.:]\s*$", text, re.MULTILINE) is not None
+    )
 
 
 def _parses(path: str, text: str) -> bool:
@@ -170,14 +188,25 @@ def _choose(blocks: list[Block], path: str, old: str | None) -> str:
         raise UnusableReply("its code block was never closed")
     if len(rivals) == 1:
         return rivals[0].text
-    names = [{unit.name for unit in outline(path, block.text) if unit.is_definition} for block in rivals]
-    if all(names) and sum(map(len, names)) == len(set().union(*names)):
-        return "\n\n".join(block.text for block in rivals)
-    # Of several versions the fullest wins, and of equals the last, which is usually the correction.
-    sizes = [
-        (len(found), 0 if found else len(block.text)) for found, block in zip(names, rivals, strict=True)
-    ]
-    return max(zip(sizes, range(len(rivals)), rivals, strict=True))[2].text
+    return _combined(path, [block.text for block in rivals])
+
+
+def _combined(path: str, texts: list[str]) -> str:
+    """Pieces of one file are joined, and a later version of a definition replaces an earlier one."""
+    pieces = [text for text in texts if not syntax_error(path, text) and _declares_something(path, text)]
+    if not pieces:
+        return max(reversed(texts), key=len)
+    try:
+        return reduce(
+            lambda so_far, text: merge_by_name(path, so_far, text, range(len(so_far)), Intent()), pieces
+        )
+    except EditError:
+        raise UnusableReply("it had several code blocks that conflict; send one") from None
+
+
+def _declares_something(path: str, text: str) -> bool:
+    kinds = {unit.kind for unit in outline(path, text)}
+    return bool(kinds & {"function", "container"} or (kinds and kinds <= {"import", "assignment", "comment"}))
 
 
 def _without_line_numbers(content: str, path: str, old: str | None) -> str:

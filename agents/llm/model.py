@@ -4,7 +4,7 @@ import hashlib
 import random
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, Protocol
@@ -15,13 +15,14 @@ from ..redaction import Redactor
 from ..workspace.text import printable
 from .budget import CACHE_WRITE_RATE, SMALLEST_REPLY, Budget
 from .connection import Connection
-from .faults import Overflow, PassingFault, RejectedParameter
+from .faults import Filtered, Overflow, PassingFault, RejectedParameter
 from .reading import Reading
 from .tokens import estimate_tokens
 
 _WAITS = (0.5, 1, 2, 4)
 _LONGEST_WAIT = 120
 _TEMPLATE_TOKENS = 48
+_SMALLEST_WINDOW = 2048
 # The word by which llama.cpp refuses a begun reply, as it does for a thinking model.
 _PREFILL = "prefill"
 _OTHER_CAP = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
@@ -111,10 +112,9 @@ class Model:
             except RejectedParameter as rejected:
                 self._rejected.add(rejected.name)
             except Overflow as overflow:
-                smaller = (
-                    overflow.window if overflow.window and overflow.window < self.connection.window else None
-                )
-                self._shrink(smaller or tokens, "The prompt overflowed the model's context")
+                self._make_room(overflow, tokens, waits)
+            except Filtered:
+                return Reply("", "content_filter")
             except PassingFault as fault:
                 self._wait_out(fault, next(waits, None))
 
@@ -150,6 +150,16 @@ class Model:
         if backoff == _WAITS[0] or wait > 10:
             self._emit(Warned(message=f"Trying again in {wait:.1f} s: {fault.reason}."))
         self.budget.sleep(wait)
+
+    def _make_room(self, overflow: Overflow, tokens: int, waits: Iterator[float]) -> None:
+        window = self.connection.window
+        if overflow.window and overflow.window < window:
+            self._shrink(overflow.window, "The prompt overflowed the model's context")
+        if tokens > _SMALLEST_WINDOW // 2:
+            self._shrink(tokens, "The prompt overflowed the model's context")
+        # So short a prompt fits any model: the reply's cap was too high, or the server too busy.
+        self.connection.window = min(window, max(_SMALLEST_WINDOW, window // 4))
+        self._wait_out(PassingFault("the server's context was full"), next(waits, None))
 
     def _shrink(self, window: int, cause: str) -> None:
         self.connection.window = min(self.connection.window, window)
@@ -235,7 +245,7 @@ class Model:
             self._shrink(read, f"The server read only {read:,} tokens of a longer prompt")
 
     def _usage(self, reading: Reading, estimated_prompt: int) -> Usage:
-        if not (reading.usage or reading.chunks or reading.ending):
+        if not reading.was_accepted:
             return Usage(cost=self.budget.cost_of(0, 0))
         prompt = _whole(reading.usage.get("prompt_tokens")) or estimated_prompt
         completion = _whole(reading.usage.get("completion_tokens")) or min(

@@ -31,6 +31,8 @@ class Reading:
     chunks: int = 0
     ending: str | None = None
     usage: dict[str, Any] = field(default_factory=dict)
+    was_accepted: bool = False
+    """Whether the server began work, and so will bill for the prompt."""
     _was_begun: bool = False
 
     def begin_with(self, opening: str) -> None:
@@ -79,6 +81,9 @@ class Reading:
             self.refusal += delta.get("refusal") or ""
         except (AttributeError, TypeError, KeyError, ValueError):
             raise PassingFault("the server's reply was not in the Chat Completions format") from None
+        self.was_accepted = True
+        if choice.get("finish_reason") in ("error", "abort", "insufficient_system_resource"):
+            raise PassingFault(f"the server gave up on the reply ({choice['finish_reason']})")
         self.ending = choice.get("finish_reason") or self.ending
         self.chunks += bool(piece or thought)
         if piece:

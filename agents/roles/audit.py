@@ -9,8 +9,10 @@ from ..errors import UsageError
 from ..workspace.languages import is_source, suffix_of
 from ..workspace.paths import Playground
 from .mentions import (
+    AS_ASKED,
     asks_to_change_tests,
     asks_to_remove,
+    in_brief,
     is_client,
     is_test_file,
     mentioned_files,
@@ -21,11 +23,6 @@ from .mentions import (
 from .plan import Task, parse_plan, prerequisites
 
 _ASKS_TO_RUN = re.compile(r"\b(run|execute|start|launch|generate|produce)\b|运行|执行|生成", re.IGNORECASE)
-_NEEDS_MORE = re.compile(
-    r"\b(install|download|compile|chmod|executable|rename|move|copy|delete|remove|folder|directory|(then|and) run)\b"
-    r"|\b(with|and|add|write) (unit )?tests\b|安装|下载|编译|重命名|移动|删除|文件夹|目录|运行",
-    re.IGNORECASE,
-)
 _ONLY_TRIES_CODE = re.compile(
     r"(python3?|node|pytest|(ba)?sh|go (run|test)|cargo (run|test)|npm test|\./)[^>|&;]*"
 )
@@ -38,28 +35,20 @@ def audit(
         raise UsageError('it must be {"tasks": [...]}')
     tasks = parse_plan({"tasks": _tidied(raw_tasks)}, playground) if raw_tasks or not required else []
     tasks = [_with_real_path(task, files, required) for task in tasks]
-    tasks = _with_required(tasks, objective, playground, required)
+    tasks = with_required(tasks, objective, playground, required)
     tasks = _without_extras(tasks, objective, files, required) or tasks
     if not asks_to_remove(objective):
         tasks = [replace(task, remove=()) for task in tasks]
     for task in tasks:
         if task.file_path and not task.is_command and playground.locate(task.file_path).is_dir():
             raise UsageError(f"{task.file_path} is a folder; name a file")
-    return _with_implied_order(_without_duplicates(tasks))
-
-
-def plan_from_objective(
-    objective: str, playground: Playground, files: list[str], required: list[str]
-) -> list[Task] | None:
-    """One task for each file that the objective asks for, if writing those is plainly all that it asks."""
-    is_all = required and not _NEEDS_MORE.search(prose(objective))
-    tasks = _with_required([], objective, playground, required) if is_all else []
-    for index, task in enumerate(tasks):
-        # A new library file is often built on the ones named before it.
-        if task.file_path not in files and not is_client(task.file_path or ""):
-            earlier = [other.id for other in tasks[:index] if not is_client(other.file_path or "")]
-            tasks[index] = replace(task, depends_on=tuple(earlier))
-    return _with_implied_order(tasks) or None
+        if (
+            re.fullmatch(r"[a-z_]+", path := task.file_path or "")
+            and path not in files
+            and path not in objective
+        ):
+            raise UsageError(f"the file name {path} has no extension")
+    return with_implied_order(_without_duplicates(tasks))
 
 
 def _tidied(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -89,7 +78,7 @@ def _with_real_path(task: Task, files: list[str], required: list[str]) -> Task:
     return replace(task, file_path=meant or task.file_path)
 
 
-def _with_required(
+def with_required(
     tasks: list[Task], objective: str, playground: Playground, required: list[str]
 ) -> list[Task]:
     for name in required:
@@ -106,10 +95,10 @@ def _with_required(
             for task in tasks
         )
         if not is_covered:
-            description = what_it_says_of(objective, path, required) if len(required) > 1 else ""
-            added = Task(
-                max((task.id for task in tasks), default=0) + 1, description or "as the objective says"
+            description = (
+                what_it_says_of(objective, path, required) if len(required) > 1 else in_brief(objective)
             )
+            added = Task(max((task.id for task in tasks), default=0) + 1, description or AS_ASKED)
             position = next((n for n, task in enumerate(tasks) if path in (task.command or "")), len(tasks))
             tasks = [*tasks[:position], replace(added, file_path=path), *tasks[position:]]
     return tasks
@@ -171,7 +160,7 @@ def _without_duplicates(tasks: list[Task]) -> list[Task]:
     return _keeping(list(merged.values()), successors)
 
 
-def _with_implied_order(tasks: list[Task]) -> list[Task]:
+def with_implied_order(tasks: list[Task]) -> list[Task]:
     """A file that uses another is written after it, so that it sees the real signatures."""
     sources = [task for task in tasks if task.file_path and is_source(task.file_path) and not task.is_command]
     for user in sources[:40]:

@@ -2,15 +2,17 @@
 
 import ast
 import re
-import textwrap
-from collections.abc import Collection
+from difflib import get_close_matches
 
 from ..errors import EditError, UnusableReply
 from ..workspace.languages import is_python, language_of
 from ..workspace.merge import merge_by_name
-from ..workspace.syntax import new_syntax_error, syntax_error
+from ..workspace.source import MEMBERS_CLASS
+from ..workspace.syntax import new_syntax_error, syntax_error, top_level_keys
 from ..workspace.text import MOST_EDITED_BYTES, bare_lines, join_lines
+from ..workspace.whole_reply import Intent, is_fragment
 from .elision import find_elision
+from .mentions import asks_to_remove, only_adds
 from .selection import View
 
 
@@ -21,22 +23,22 @@ def gate_new_file(path: str, code: str) -> str:
     return code
 
 
-def gate_change(path: str, old: str, view: View, code: str, remove: Collection[str], may_shrink: bool) -> str:
+def gate_change(path: str, old: str, view: View, code: str, intent: Intent) -> str:
     """The file's whole text after the change."""
-    if not code.strip() and not (remove and view.by_name):
+    if not code.strip() and not (intent.remove and view.by_name):
         raise UnusableReply("its code block was empty")
-    if placeholder := find_elision(view.text, code):
+    if placeholder := find_elision(view.text, code, intent.may_delete):
         raise UnusableReply(
             f"it has `{placeholder[:80]}` in place of code; send every line of what you change"
         )
     if view.by_name:
         try:
-            new = merge_by_name(path, old, _standing_alone(path, old, view, code), view.lines, remove)
+            new = merge_by_name(path, old, _standing_alone(path, old, code), view.lines, intent)
         except EditError as error:
             raise UnusableReply(str(error)) from None
     else:
-        if not may_shrink and _is_fragment(view.text, code):
-            raise UnusableReply("it left out much of what was shown; send all of it, changed")
+        if not intent.may_delete and _leaves_things_out(path, view.text, code, intent.words):
+            raise UnusableReply("it left out some of what was shown; send all of it, changed")
         lines, shown = bare_lines(old), view.lines
         new = (
             code
@@ -63,20 +65,25 @@ def _require_syntax(path: str, old: str | None, new: str) -> None:
         )
 
 
-def _standing_alone(path: str, old: str, view: View, code: str) -> str:
-    """A method sent without its class parses only once it is dedented, or put back inside the class."""
-    dedented = textwrap.dedent(code) if code.lstrip("\n")[:1] in " \t" else code
-    if is_python(path):
-        return gate_new_file(path, dedented) if syntax_error(path, old) is None else dedented
-    if syntax_error(path, dedented) and view.container:
-        wrapped = f"{view.container} {{\n{textwrap.indent(dedented, '    ')}}}\n"
+def _standing_alone(path: str, old: str, code: str) -> str:
+    """A method sent without its class parses only once it is put back inside one."""
+    if syntax_error(path, code):
+        wrapped = (
+            f"class {MEMBERS_CLASS}:\n{code}" if is_python(path) else f"class {MEMBERS_CLASS} {{\n{code}}}\n"
+        )
         if syntax_error(path, wrapped) is None:
             return wrapped
-    _require_syntax(path, old, dedented)
-    return dedented
+    if is_python(path) and syntax_error(path, old) is None:
+        return gate_new_file(path, code)
+    _require_syntax(path, old, code)
+    return code
 
 
-def _is_fragment(shown: str, code: str) -> bool:
-    before, after = ([line.strip() for line in bare_lines(text) if line.strip()] for text in (shown, code))
-    lost = len(set(before) - set(after))
-    return lost >= 2 and lost * 2 > len(set(before)) and len(after) * 3 < len(before) * 2
+def _leaves_things_out(path: str, shown: str, code: str, request: str) -> bool:
+    before, after = bare_lines(shown), bare_lines(code)
+    if is_fragment(before, after) or (
+        top_level_keys(path, shown) - top_level_keys(path, code) and not asks_to_remove(request)
+    ):
+        return True
+    lost = [line for line in set(before) - set(after) if line.strip()]
+    return only_adds(request) and any(not get_close_matches(line, after, 1, 0.5) for line in lost[:20])

@@ -53,7 +53,7 @@ def _exports(path: str, neighbours: Mapping[str, str]) -> dict[str, tuple[str, l
         and not is_client(other)
         and re.fullmatch(r"[\w.]+", module_name(other))
         for unit in outline(other, source)
-        if (unit.is_definition or unit.name.isupper()) and unit.name != "main"
+        if (unit.is_definition or (unit.kind == "assignment" and unit.name.isupper())) and unit.name != "main"
     }
 
 
@@ -62,9 +62,10 @@ def first_imports(path: str, objective: str, neighbours: Mapping[str, str]) -> s
     if not (is_python(path) and is_client(path)):
         return ""
     ours = set(re.findall(r"\w+", objective, re.ASCII))
+    exports = _exports(path, neighbours)
     modules: dict[str, list[str]] = {}
-    for name, (module, _) in _exports(path, neighbours).items():
-        if name in ours:
+    for name, (module, _) in exports.items():
+        if name in ours or (not ours & exports.keys() and len(exports) <= 4):
             modules.setdefault(module, []).append(name)
     return "".join(f"from {module} import {', '.join(names)}\n" for module, names in modules.items())
 

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from ..llm.replies import find_blocks
 from ..workspace.languages import is_source
 
+AS_ASKED = "as the objective says"
 _OTHER_SUFFIXES = "md|txt|json|toml|ya?ml|ini|cfg|conf|csv|tsv|html?|css|xml|sql|rst|svg|log|mod"
 _FILE = re.compile(
     r"(?<![\w./:@\\-])(?:\./)?((?:[\w.-]{1,80}/){0,12}"
@@ -18,18 +19,26 @@ _PRODUCT_NAMES = re.compile(
 )
 _CHANGING = (
     r"\b(?:create|write|add|make|build|generate|implement|change|edit|update|modify|fix|refactor|rewrite|extend|"
-    r"document|put|set)\b|创建|新建|编写|写|修改|添加|增加|更新|修复|实现|生成"
+    r"document|complete|put|set)\b|创建|新建|编写|写|修改|添加|增加|更新|修复|实现|生成"
 )
-_NOT_CHANGING = (
-    r"\b(?:reads?|reading|loads?|from|use[sd]?|using|imports?|importing|calls?|like|see|writes|saves?|stores?|"
-    r"creates|generates|outputs?|run|runs|given|against|such as|e\.g|delete|rename|move|copy|pass|passes)\b"
-    r"|读取|使用|导入|调用|运行|删除|保存|写入"
+# These take something out of a file; with the file itself as their object, they are a command's work.
+_TAKING = r"\b(?:remove|delete|rename|move|replace)\b|删除"
+# Just before a file's name, these make it something to read, run or imitate.
+_REFERRING = re.compile(
+    r"(?:\b(?:reads?|reading|loads?|parses?|use[sd]?|using|with|imports?|importing|calls?|like|see|skips?|turns|writes|"
+    r"saves?|stores?|creates|generates|outputs?|converts|runs?|given|against|such as|e\.g\.?|delete|remove|rename|"
+    r"move|copy|pass(?:es)?)|\b(?:described|specified|defined|listed|shown|according|based|match(?:es)?)\b.*\b(?:in|to|on|by))"
+    r"(?: (?:the|an?|file|library|all|every))*(?: from)?\W*$|(?:读取|使用|导入|调用|运行|删除|保存|写入).{0,3}$",
+    re.IGNORECASE,
 )
+_LISTING = re.compile(r"\W*(?:and|or|和|与)?\W*(?:an?\W+)?")
 _TEST_CHANGING = (
     "add|write|update|rewrite|remove|delete|rename|change|edit|extend|create|modify|adjust|port|convert"
 )
 _FORBIDDING = r"\b(?:not|don't|never|without|leave|except|instead of)\b|不要|不得|别"
 _EXAMPLE_LINE = re.compile(r"^\s*(>>>|\$ ).*(\n(?!\s*$).*)*", re.MULTILINE)
+_EXAMPLE_CALL = re.compile(r"^[ \t*-]*[\w.]+\(.*\) *(==|->|=>|→).*", re.MULTILINE)
+_END_OF_PART = re.compile(r"\n\s*\n|\n\s*(>>>|\$ |```)|\n[ \t*-]*[\w.]+\(.*\) *(==|->|=>|→)")
 _TEST_FILE = re.compile(
     r"(^|/)(tests?|__tests__|testdata|spec)/|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py|pytest\.ini|[^/]*[_.](test|spec)"
     r"\.\w+|[^/]*Tests?\.java)$"
@@ -81,43 +90,105 @@ def existing_mentions(text: str, files: list[str]) -> list[str]:
 def requested_files(objective: str, files: list[str]) -> list[str]:
     """The files that the objective asks to create or change, as against those it reads, runs or forbids."""
     text, requested = prose(objective), []
+    wanted, previous_end = False, -1
     for found in _mentions(text)[:200]:
         before = re.split(r"[.;!?]\s|\n\n|[。；]", text[max(0, found.start() - 300) : found.start()])[-1]
         after = re.split(r"[.;!?]\s|\n|[。；]", text[found.end() : found.end() + 120])[0]
-        verbs = list(re.finditer(f"(?P<changes>{_CHANGING})|{_NOT_CHANGING}", before, re.IGNORECASE))
-        governing = before[max(0, verbs[-1].start() - 16) :] if verbs else before
-        if re.search(_FORBIDDING, governing, re.IGNORECASE) or re.match(
-            r"\W*(pass|alone|unchanged|as it is)", after
-        ):
-            continue
-        asked = (
-            bool(verbs[-1]["changes"]) if verbs else re.search(_CHANGING, after, re.IGNORECASE) is not None
-        )
         path = resolve(found[1], files)
-        if path:
-            wanted = asked and (not is_test_file(path) or asks_to_change_tests(objective, path))
-        elif is_source(found[1]):
-            wanted = not re.search(r"(?i)\b(like|such as|e\.g|given|delete|rename|move|copy)\b", governing)
-        else:
-            # A data file is more often the program's input or output than ours to write.
-            is_direct = bool(verbs) and len(before[verbs[-1].end() :].split()) <= 2
-            wanted = asked and (is_direct or PurePosixPath(found[1]).suffix in (".md", ".html", ".css", ""))
-        if wanted:
+        # In "a.py and b.py", the second shares the fate of the first.
+        if (
+            previous_end < 0
+            or "." in text[previous_end : found.start()]
+            or not _LISTING.fullmatch(text, previous_end, found.start())
+        ):
+            wanted = _is_requested(found[1], path is not None, " ".join(before.split()) + " ", after)
+        previous_end = found.end()
+        if wanted and not (path and is_test_file(path) and not asks_to_change_tests(objective, path)):
             requested.append(path or found[1])
     return list(dict.fromkeys(requested))
 
 
+def _is_requested(name: str, exists: bool, before: str, after: str) -> bool:
+    verbs = list(re.finditer(f"{_CHANGING}|{_TAKING}", before, re.IGNORECASE))
+    governing = before[max(0, verbs[-1].start() - 16) :] if verbs else before
+    is_forbidden = re.search(_FORBIDDING, governing, re.IGNORECASE)
+    if (
+        is_forbidden
+        or _REFERRING.search(before)
+        or re.match(r"\W*(pass|alone|unchanged|as it is|files)", after)
+    ):
+        return False
+    if not verbs:
+        # "Give greet in greeting.py an argument": the verb is not one of ours, but the place is plain.
+        if exists and is_source(name) and re.search(r"^\w+ .{0,40}\bin\W*$", before):
+            return True
+        return (
+            re.search(f"{_CHANGING}|{_TAKING}", after, re.IGNORECASE) is not None
+            if exists
+            else is_source(name)
+        )
+    between = before[verbs[-1].end() :]
+    is_direct = len(between.split()) <= 2 and not re.search(r"\b(that|which|from)\b", between)
+    if exists:
+        is_source_of_use = between.endswith("from ") and not re.match(_TAKING, verbs[-1][0], re.IGNORECASE)
+        return is_direct or (
+            not is_source_of_use and re.search(r"\b(in|to|from|of|into|and)\W*$", between) is not None
+        )
+    if re.match(_TAKING, verbs[-1][0], re.IGNORECASE) and mentioned_files(between):
+        return is_source(name) and len(between.split()) > 2
+    # A data file is more often the program's input or output than ours to write.
+    return is_source(name) or is_direct or re.search(r"\b(and an?|called|named)\W*$", between) is not None
+
+
+def _parts(objective: str, paths: list[str]) -> dict[str, tuple[int, int, int]]:
+    """Where the objective speaks of each file: the clause's start, the end of the name, and the part's end."""
+    firsts: dict[str, re.Match[str]] = {}
+    for found in _mentions(objective)[:200]:
+        if path := resolve(found[1], paths):
+            firsts.setdefault(path, found)
+    lead_in = re.compile(r"(?i)(?:\b(?:then|and|also|an?|create|write|add)\b\W*)*$")
+    starts = [
+        (lead_in.search(objective, max(0, m.start() - 40), m.start()) or m).start() for m in firsts.values()
+    ]
+    parts = {}
+    for (path, found), start, limit in zip(
+        firsts.items(), starts, [*starts[1:], len(objective)], strict=False
+    ):
+        boundary = _END_OF_PART.search(objective, found.end(), max(limit, found.end()))
+        parts[path] = (start, found.end(), boundary.start() if boundary else limit)
+    return parts
+
+
+def in_brief(objective: str) -> str:
+    """A short objective can serve as its own task. A model heeds what comes last, so saying it again helps."""
+    text = " ".join(objective.split())
+    return (
+        text
+        if len(text) <= 200 and "\n" not in objective and not re.match("(?i)write|create", text)
+        else AS_ASKED
+    )
+
+
 def what_it_says_of(objective: str, path: str, others: list[str]) -> str:
-    """The objective's own words on one file: from each mention of it to the next mention of another."""
-    text, parts = prose(objective), []
-    marks = [found for found in _mentions(text) if resolve(found[1], [path, *others])]
-    for index, found in enumerate(marks):
-        end = marks[index + 1].start() if index + 1 < len(marks) else len(text)
-        if resolve(found[1], [path]):
-            parts.append(
-                re.sub(r"(?i)[\s,.:;，。]*\b(then|and|also|a|create|write|\s)*$", "", text[found.end() : end])
-            )
-    return " ".join(" ".join(parts).split()).lstrip(" ,.:;`，。")[:300]
+    _, start, end = _parts(objective, [path, *others]).get(path, (0, 0, 0))
+    return " ".join(objective[start:end].split()).strip(" ,.:;`，。")[:300]
+
+
+def with_only(objective: str, path: str, others: list[str]) -> str:
+    """The objective without its parts on the other files, nor the examples that are theirs."""
+    own = what_it_says_of(objective, path, others)
+    if len(own.split()) < 3:
+        return objective
+    for other, (start, _, end) in sorted(
+        _parts(objective, [path, *others]).items(), key=lambda part: -part[1][0]
+    ):
+        objective = objective if other == path else objective[:start] + objective[end:]
+    ours = {*re.findall(r"\w+", own, re.ASCII), PurePosixPath(path).stem}
+
+    def if_ours(example: re.Match[str]) -> str:
+        return example[0] if ours & set(re.findall(r"\w+(?=\(|\.\w)", example[0], re.ASCII)) else ""
+
+    return _EXAMPLE_CALL.sub(if_ours, _EXAMPLE_LINE.sub(if_ours, objective)).strip()
 
 
 def mentioned_names(text: str) -> list[str]:
@@ -130,25 +201,28 @@ def mentioned_names(text: str) -> list[str]:
 
 
 def asks_for_passing_tests(objective: str) -> bool:
+    tests = r"(?:tests?|test suite|suite|pytest)\b(?! (?:reports?|runner|data|files?|results?))"
     pattern = (
-        r"\b(tests?|suite|pytest)\b[^.\n]{0,60}\b(pass|green|fail|succeed)|\b(failing|broken|red|fix|pass)\b"
-        r"[\w ]{0,24}\btests?\b|测试.{0,6}(通过|失败)|(通过|修复|失败的).{0,6}测试"
+        rf"\b{tests}[^.\n]{{0,60}}\b(?:pass|green|fail|succeed)"
+        rf"|\b(?:failing|broken|red|fix|pass|satisfy|meet|works? with)(?: (?:the|all|its|our|my|existing|unit|failing))* {tests}"
+        r"|测试.{0,6}(?:通过|失败)|(?:通过|修复|失败的).{0,6}测试"
     )
     return re.search(pattern, objective, re.IGNORECASE) is not None
 
 
 def asks_to_change_tests(objective: str, path: str = "") -> bool:
-    target = r"tests?\b(?![\w ]{0,20}\b(pass|green))" + (
-        rf"|{re.escape(PurePosixPath(path).name)}" if path else ""
+    """Only where tests are what is to be changed: "update the tests", not "update it to satisfy the tests"."""
+    tests = r"tests?\b(?! (?:reports?|runner|flag|mode)|[\w ]{0,20}\b(?:pass|green))"
+    target = rf"(?:{tests}|(?:[\w/]*/)?{re.escape(PurePosixPath(path).name)})" if path else tests
+    adjectives = r"(?: (?!(?:to|in|as|so|that|until|make|pass|with|for|against|from)\b)[\w'`./-]+,?){0,4}?"
+    pattern = (
+        rf"\b(?:{_TEST_CHANGING})\b{adjectives} `?{target}|\b(?:with|including) (?:unit )?tests\b"
+        r"|(?:添加|编写|更新|修改|删除).{0,8}测试(?!.{0,4}通过)"
     )
-    few_words = r"(?: (?!so\b|that\b|until\b|make\b|pass\b)[\w'`./-]+,?){0,4}?"
-    pattern = rf"\b(?:{_TEST_CHANGING})\b{few_words} `?(?:[\w/]*/)?(?:{target})"
-    for found in re.finditer(
-        pattern + r"|(?:添加|编写|更新|修改|删除).{0,8}测试(?!.{0,4}通过)", objective, re.IGNORECASE
-    ):
-        if not re.search(_FORBIDDING, objective[max(0, found.start() - 16) : found.end()], re.IGNORECASE):
-            return True
-    return False
+    return any(
+        not re.search(_FORBIDDING, objective[max(0, found.start() - 16) : found.end()], re.IGNORECASE)
+        for found in re.finditer(pattern, objective, re.IGNORECASE)
+    )
 
 
 def is_about_existing_code(objective: str) -> bool:
@@ -159,9 +233,17 @@ def is_about_existing_code(objective: str) -> bool:
     return not is_new_work
 
 
+def asks_to_delete(text: str) -> bool:
+    pattern = r"\b(remove|delete|drop|rewrite|shorten|trim|clear|empty|rid of|no longer|keep only)\b|删|移除|去掉|重写"
+    return re.search(pattern, text, re.IGNORECASE) is not None
+
+
 def asks_to_remove(text: str) -> bool:
-    pattern = r"\b(remov|delet|drop|renam|replac|rewrit|mov|inlin|merg|shorten|trim|strip|instead|rid of)"
-    return (
-        re.search(pattern + r"|no longer|\bonly\b|删|移除|去掉|重命名|改名|替换|重写", text, re.IGNORECASE)
-        is not None
-    )
+    """Whether a definition may go: deleted, or renamed, moved or replaced."""
+    pattern = r"\b(renam\w+|replac\w+|mov(e|ing)|inline|merge|split|instead|refactor)\b|重命名|改名|替换"
+    return asks_to_delete(text) or re.search(pattern, text, re.IGNORECASE) is not None
+
+
+def only_adds(text: str) -> bool:
+    changes = re.search(r"(?i)\b(change|set|update|fix|make|modify|correct|improve|edit)\b", text)
+    return re.search(r"(?i)\b(add|append)\b", text) is not None and not changes and not asks_to_remove(text)

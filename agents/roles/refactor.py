@@ -1,5 +1,6 @@
 """The refactor agent: shows the parts of a file that matter, and merges the reply into it."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from ..llm.file_replies import fence_tag, file_text, is_settled
@@ -7,9 +8,10 @@ from ..llm.model import Model, Request
 from ..llm.replies import fenced
 from ..workspace.languages import suffix_of
 from ..workspace.syntax import has_syntax
+from ..workspace.whole_reply import Intent
 from .gate import gate_change
 from .imports import with_missing_imports
-from .mentions import asks_to_remove
+from .mentions import asks_to_delete, only_adds, prose
 from .plan import Task
 from .prompting import Brief, Question, compose
 from .selection import View, select
@@ -22,7 +24,17 @@ def views_for(model: Model, task: Task, brief: Brief, text: str, focus: Sequence
     # What is shown may come back in the reply, so it gets half of what is left of the window.
     left = model.connection.window - model.count(brief.objective + task.description) - _FRAME_TOKENS
     hints = [" ".join([*focus, *task.remove, task.description]), brief.objective]
-    return select(task.file_path or "", text, hints, model.count, min(left * 2 // 5, 24_000))
+    narrowly = model.connection.is_small and not brief.notes and not only_adds(task.description)
+    return select(task.file_path or "", text, hints, model.count, min(left * 2 // 5, 24_000), narrowly)
+
+
+def _intent(task: Task, objective: str) -> Intent:
+    words = f"{task.description} {prose(objective)}"
+    has_overloads = suffix_of(task.file_path or "") in (".java", ".cpp", ".cc", ".h", ".hpp")
+    adds_overload = has_overloads and re.search(
+        r"(?i)overload|\badd\b.*\b(constructor|version|variant)\b", words
+    )
+    return Intent(words, task.remove, asks_to_delete(words), bool(adds_overload))
 
 
 def refactor_question(
@@ -34,8 +46,7 @@ def refactor_question(
     opening = f"{fence}\n" if suffix_of(path) != ".md" else ""
 
     def read(reply: str) -> str:
-        may_shrink = asks_to_remove(f"{task.description} {brief.objective}")
-        new = gate_change(path, old, view, file_text(reply, path, view.text), task.remove, may_shrink)
+        new = gate_change(path, old, view, file_text(reply, path, view.text), _intent(task, brief.objective))
         return new if new == old else with_missing_imports(path, new, neighbours)
 
     def is_complete(reply: str) -> bool:
@@ -44,7 +55,7 @@ def refactor_question(
             return "```" not in view.text and reply.count("```") >= 2
         return opened_by_us and is_settled(reply, path, set(), opened_by_us)
 
-    if view.by_name:
+    if view.by_name and not view.is_script:
         wanted = "only the changed or new definitions, each whole, and any new imports,"
     else:
         wanted = (

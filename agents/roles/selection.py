@@ -29,44 +29,53 @@ class View:
     """The lines shown, 0-based; None for all of them."""
     by_name: bool = False
     """Whether a reply's definitions replace their namesakes. If not, the reply replaces all that was shown."""
-    container: str = ""
-    """The header of the class whose methods are shown, if there is just one."""
+    is_script: bool = False
+    """Shown whole, and with statements that belong to no definition: a reply had better be whole too."""
 
 
-def select(path: str, text: str, hints: Sequence[str], count: Count, room: int) -> list[View]:
+def select(path: str, text: str, hints: Sequence[str], count: Count, room: int, narrowly: bool) -> list[View]:
     """One view for each call needed. `hints` are the texts that say where to look, most telling first."""
     lines = bare_lines(text)
     is_broken = path.endswith(".py") and syntax_error(path, text) is not None
     units = () if is_broken else outline(path, text)
     placed = list(descend(units))
     named = _named(placed, hints)
-    if len(text) < _COMFORTABLE_TOKENS * 8 and count(text) <= min(_COMFORTABLE_TOKENS, room):
-        return [_view(lines, None, units, placed)]
+    # A small model changes whatever it is shown, so `narrowly` shows it only the functions named.
+    is_narrow = narrowly and bool(named) and all(unit.kind == "function" for _, unit in named)
+    if (
+        not is_narrow
+        and len(text) < _COMFORTABLE_TOKENS * 8
+        and count(text) <= min(_COMFORTABLE_TOKENS, room)
+    ):
+        return [_view(lines, None, units)]
     if any(unit.is_definition for unit in units):
+        modest = min(room, _COMFORTABLE_TOKENS * 2)
+        named = [part for whole in named for part in _narrowed(whole, lines, hints, count, modest)]
         chosen = _fitting(named, lines, count, room) or _fitting(
-            _by_relevance(placed, lines, hints), lines, count, min(room, _COMFORTABLE_TOKENS * 2)
+            _by_relevance(placed, lines, hints), lines, count, modest
         )
         if chosen or not named:
             if not chosen and count(text) <= room:
-                return [_view(lines, None, units, placed)]
-            return [_view(lines, _with_surroundings(chosen, units, lines, count), units, chosen)]
+                return [_view(lines, None, units)]
+            return [_view(lines, _with_surroundings(chosen, units, lines, count), units)]
     within = range(named[0][1].start, named[0][1].end) if named else range(len(lines))
     problem = [syntax_error(path, text) or ""] if is_broken else []
     return _passages(lines, within, [*problem, *hints], count, room)
 
 
-def _view(lines: list[str], shown: set[int] | None, units: Sequence[Unit], chosen: list[_Placed]) -> View:
+def _view(lines: list[str], shown: set[int] | None, units: Sequence[Unit]) -> View:
     pieces: list[str] = []
     for number in range(len(lines)) if shown is None else sorted(shown):
         if shown is not None and pieces and number - 1 not in shown:
             pieces.append("")
         pieces.append(lines[number])
-    containers = {parents[-1].header for parents, _ in chosen if parents}
     return View(
         join_lines(pieces),
         None if shown is None else frozenset(shown),
-        by_name=any(unit.is_definition or unit.kind == "assignment" for unit in units),
-        container=containers.pop() if len(containers) == 1 else "",
+        by_name=any(
+            unit.is_definition or unit.kind == "assignment" or unit.name.count("(") for unit in units
+        ),
+        is_script=shown is None and any(unit.kind == "statement" and not unit.name for unit in units),
     )
 
 
@@ -116,14 +125,25 @@ def _by_relevance(placed: list[_Placed], lines: list[str], hints: Sequence[str])
     return [leaves[index] for index in ranked if scores[index] > max(0.5, scores[ranked[0]] * 0.6)]
 
 
+def _narrowed(
+    placed: _Placed, lines: list[str], hints: Sequence[str], count: Count, room: int
+) -> list[_Placed]:
+    """A class too large to show is represented by its most relevant members, or else its first."""
+    parents, unit = placed
+    if not unit.members or count("\n".join(lines[unit.lead : unit.end])) <= room:
+        return [placed]
+    members = list(descend(unit.members, (*parents, unit)))
+    return (
+        _by_relevance(members, lines, hints)
+        or [member for member in members if member[1].kind != "comment"][:1]
+    )
+
+
 def _fitting(candidates: list[_Placed], lines: list[str], count: Count, room: int) -> list[_Placed]:
     chosen = []
     for parents, unit in candidates[:200]:
         tokens = count("\n".join(lines[unit.lead : unit.end]))
-        if unit.members and tokens > min(room, _COMFORTABLE_TOKENS * 2):
-            opening = [((*parents, unit), member) for member in unit.members if member.kind != "comment"][:1]
-            chosen += _fitting(opening, lines, count, room)
-        elif tokens <= room:
+        if tokens <= room:
             chosen.append((parents, unit))
             room -= tokens
     return chosen

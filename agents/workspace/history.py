@@ -32,6 +32,11 @@ def net_changes(changes: Iterable[Change]) -> list[Change]:
     return [change for _, change in sorted(net.items()) if change.old != change.new]
 
 
+def lost_for_good(changes: list[Change]) -> list[str]:
+    """Deleted files that no snapshot holds. Their content may live on only in another of the `changes`."""
+    return [change.path for change in changes if change.new is None and not change.is_saved]
+
+
 class History:
     def __init__(self, playground: Playground, store: Store) -> None:
         self.playground, self.store = playground, store
@@ -86,9 +91,9 @@ class History:
 
     def edited_since(self, changes: list[Change]) -> list[str]:
         """The files that are no longer as `changes` left them."""
-        files = [change for change in changes if not change.is_folder]
-        self.snapshots.refresh([change.path for change in files])
-        return [change.path for change in files if self.snapshots.version(change.path) != change.new]
+        self.snapshots.refresh([change.path for change in changes])
+        now = [Change(change.path, change.new, self.snapshots.version(change.path)) for change in changes]
+        return [change.path for change in now if change.old != change.new and not change.is_folder]
 
     def edited_between_steps(self, run_id: str) -> list[str]:
         """The files that someone else changed between two of the run's own writes."""

@@ -19,7 +19,7 @@ _NODE_TYPES: dict[Kind, str] = {
     "container": "class_definition class_declaration abstract_class_declaration interface_declaration "
     "enum_declaration record_declaration type_declaration type_alias_declaration struct_item enum_item "
     "trait_item impl_item mod_item type_item class_specifier struct_specifier enum_specifier type_definition "
-    "namespace_definition preproc_ifdef",
+    "namespace_definition preproc_ifdef linkage_specification internal_module",
     "assignment": "assignment assignment_expression lexical_declaration variable_declaration const_declaration "
     "var_declaration const_item static_item field_declaration field_definition public_field_definition "
     "declaration preproc_def",
@@ -31,6 +31,12 @@ _NODE_TYPES: dict[Kind, str] = {
 _KIND_OF_TYPE = {name: kind for kind, names in _NODE_TYPES.items() for name in names.split()}
 _WRAPPERS = ("decorated_definition", "export_statement", "template_declaration", "expression_statement")
 _DECORATORS = ("attribute_item", "decorator")
+# Nodes that declare a name inside a group, an object, an enum or a conditional.
+_DECLARING = (
+    "const_spec var_spec type_spec variable_declarator method_definition method_declaration function_definition "
+    "shorthand_property_identifier"
+)
+_REGISTRATION = re.compile(r"""(?!print|console\.|echo)[\w.]+\(\s*(["'])[^\n]*?\1""")
 _GUARD = re.compile(r"if\W+(__name__\s*==|require\.main\s*==)")
 _DEEPEST = 6
 
@@ -48,6 +54,22 @@ class Unit:
     end: int
     header: str = ""
     members: tuple["Unit", ...] = ()
+    declares: frozenset[str] = frozenset()
+    """The names in a unit that has no members, such as a group of constants."""
+    decorator_lines: int = 0
+    is_docstring: bool = False
+
+    @property
+    def undecorated(self) -> int:
+        return self.start + self.decorator_lines
+
+    @property
+    def identity(self) -> str:
+        """The name, but a setter is not its getter, nor one `TEST(…)` or `@f.register` another."""
+        if self.kind == "function" and (self.name == "_" or re.match(r"[A-Z_]{4,}\(", self.header)):
+            return self.header
+        role = re.search(r"\.(setter|deleter)\b|^(?:static )?(set) \w", self.header)
+        return f"{self.name} {role[1] or role[2]}" if role else self.name
 
     @property
     def is_definition(self) -> bool:
@@ -102,12 +124,17 @@ def _units(nodes: Sequence["Node"], depth: int) -> tuple[Unit, ...]:
             continue
         unit = _unit(node, depth)
         if decorated_from is not None:
-            unit, decorated_from = replace(unit, lead=decorated_from, start=decorated_from), None
+            unit = replace(
+                unit, lead=decorated_from, start=decorated_from, decorator_lines=unit.start - decorated_from
+            )
+            decorated_from = None
         last = units[-1] if units else None
         if last and unit.start < last.end:
             # Units are edited by the line, so those that share one count as one.
             units[-1] = replace(last, end=max(last.end, unit.end))
-        elif last and last.kind == unit.kind == "comment" and last.end == unit.start:
+        elif (
+            last and last.kind == unit.kind == "comment" and last.end == unit.start and not unit.is_docstring
+        ):
             units[-1] = replace(last, end=unit.end)
         elif last and last.kind == "comment" and last.end == unit.start and unit.is_definition and last.name:
             units[-1] = replace(unit, lead=last.start)
@@ -125,7 +152,9 @@ def _unit(node: "Node", depth: int) -> Unit:
     if kind == "comment":
         # Only a named comment attaches to the definition below; a docstring or a #! line belongs to the file.
         attaches = "comment" in inner.type and not _text(inner).startswith("#!")
-        return Unit(kind, "comment" if attaches else "", start, start, end)
+        return Unit(
+            kind, "comment" if attaches else "", start, start, end, is_docstring=inner.type == "string"
+        )
     source = node.text or b""
     if kind == "statement" and _GUARD.match(source[:80].decode("utf-8", "replace")):
         return Unit("guard", "__main__", start, start, end)
@@ -136,12 +165,57 @@ def _unit(node: "Node", depth: int) -> Unit:
     ):
         kind = "function"
     name = _name(inner) if kind not in ("import", "statement") else ""
+    if kind == "import":
+        return Unit(kind, "", start, start, end)
     if not name:
-        return Unit("import" if kind == "import" else "statement", "", start, start, end)
+        # A call such as `app.get("/a", …)` is known by its first argument.
+        call = _REGISTRATION.match(source[:200].decode("utf-8", "replace"))
+        return Unit(
+            "statement",
+            call[0] if call else "",
+            start,
+            start,
+            end,
+            declares=_declared(inner, 4) if not call else frozenset(),
+        )
     body = inner.child_by_field_name("body")
-    header = source[: body.start_byte - node.start_byte] if body else source.partition(b"\n")[0]
+    is_short_value = kind == "assignment" and len(source) < 160
+    header = (
+        source[: body.start_byte - node.start_byte]
+        if body
+        else source
+        if is_short_value
+        else source.partition(b"\n")[0]
+    )
     members = _members(inner, body, depth) if kind == "container" and depth < _DEEPEST else ()
-    return Unit(kind, name, start, start, end, _one_line(header), members)
+    declares = frozenset() if members or kind == "function" else _declared(inner, 4)
+    decorator_lines = inner.start_point[0] - start if node.type == "decorated_definition" else 0
+    return Unit(kind, name, start, start, end, _one_line(header), members, declares, decorator_lines)
+
+
+def _declared(node: "Node", depth: int) -> frozenset[str]:
+    names: set[str] = set()
+    for child in node.named_children if depth else ():
+        if child.type in _DECLARING.split():
+            names.add(_name(child) or _text(child))
+        if child.type == "variable_declarator" or not re.search("function|method|lambda", child.type):
+            names |= _declared(child, depth - 1)
+    return frozenset(names)
+
+
+def string_interiors(path: str, text: str) -> set[int]:
+    """The lines that begin inside a string other than a docstring."""
+    language = language_of(path)
+    lines: set[int] = set()
+    pending = [parse(language, text)] if language else []
+    while pending:
+        node = pending.pop()
+        if node.type in ("string", "template_string", "raw_string_literal", "string_literal"):
+            if not (node.parent and node.parent.type == "expression_statement"):
+                lines.update(range(node.start_point[0] + 1, node.end_point[0] + 1))
+        else:
+            pending += [child for child in node.children if child.start_point[0] < child.end_point[0]]
+    return lines
 
 
 def _one_line(header: bytes) -> str:
@@ -151,11 +225,14 @@ def _one_line(header: bytes) -> str:
 def _members(container: "Node", body: "Node | None", depth: int) -> tuple[Unit, ...]:
     if container.type == "preproc_ifdef":
         return _units(container.named_children[1:], depth + 1)
-    members = _units(body.named_children, depth + 1) if body else ()
+    # A Java enum's methods are not among its body's children, so an enum is only ever replaced whole.
+    members = _units(body.named_children, depth + 1) if body and "enum" not in container.type else ()
     return members if members and members[0].start > container.start_point[0] else ()
 
 
 def _name(node: "Node") -> str:
+    if node.type == "linkage_specification":
+        return "extern"
     if node.type == "impl_item":
         trait, target = (_text(node.child_by_field_name(part)) for part in ("trait", "type"))
         return f"impl {trait} for {target}" if trait else f"impl {target}"
@@ -167,6 +244,13 @@ def _name(node: "Node") -> str:
     if declarator := node.child_by_field_name("declarator") or node.child_by_field_name("property"):
         return _name(declarator) or _text(declarator).lstrip("&* ").partition("(")[0]
     for child in node.named_children:
-        if child.type in ("variable_declarator", "type_spec", "type_alias", "const_spec", "var_spec"):
+        if child.type in (
+            "variable_declarator",
+            "type_spec",
+            "type_alias",
+            "const_spec",
+            "var_spec",
+            "var_spec_list",
+        ):
             return _name(child)
     return ""

@@ -10,20 +10,14 @@ from ..errors import EditError
 from .index import MOST_INDEXED_BYTES
 from .languages import is_python, language_of, parse
 from .outline import Unit, descend, outline
+from .source import words_in
 from .text import TextFile
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 _MOST_FILES_PARSED = 200
-_MEMBER_ACCESS = (
-    "attribute",
-    "member_expression",
-    "selector_expression",
-    "field_expression",
-    "method_invocation",
-    "field_access",
-)
+_ACCESS = re.compile(rb"(\w*)\s*(?:\.|::|->)\s*$(?<!\.\.\.)")
 
 
 class Definition(NamedTuple):
@@ -59,43 +53,81 @@ def find_definitions(root: Path, files: Collection[str], names: Collection[str])
     ]
 
 
-def renamed(path: str, text: str, old: str, new: str, home: str, is_member: bool) -> str:
-    """The text with each use of the symbol defined in `home` renamed. Strings and comments stay, but for `__all__`."""
+def _leaves(path: str, text: str, word: str) -> Iterator["Node"]:
     language = language_of(path)
-    if language is None or is_python(path) != is_python(home):
-        return text
-    module = PurePosixPath(home.removesuffix("/__init__.py")).stem
-    is_imported = re.search(rf"\bimport\b[^\n(]*(\([^)]*)?(\b{re.escape(old)}\b|\*)", text) is not None
-    sees_bare_name = path == home or not is_python(path) or is_imported
-    data, pending, places = text.encode(), [parse(language, text)], []
+    pending = [parse(language, text)] if language else []
     while pending:
         node = pending.pop()
         pending += node.children
-        is_the_name = not node.children and node.text == old.encode()
-        if is_the_name and _is_a_use(node, module, text, is_member, sees_bare_name):
-            places.append(node.byte_range)
-    for start, end in sorted(places, reverse=True):
+        if not node.children and node.text == word.encode():
+            yield node
+
+
+def _module_of(home: str) -> str:
+    path = PurePosixPath(home.removesuffix("/__init__.py"))
+    return path.parent.name if path.suffix == ".go" else path.stem
+
+
+def _import_lines(text: str) -> list[str]:
+    joined = re.sub(r"(?s)(?<=import )\([^)]*\)|\\\n", lambda found: found[0].replace("\n", " "), text)
+    return re.findall(r"(?m)^.*\b(?:import|require|use)\b.*", joined)
+
+
+def is_ambiguous(path: str, text: str, name: str, home: str) -> bool:
+    """Whether a file that can see the symbol also has a parameter or a local variable of that name."""
+    sees_it = path == home or any(_module_of(home) in line for line in _import_lines(text))
+    return sees_it and any(
+        node.parent is not None and "parameter" in node.parent.type and node.type == "identifier"
+        for node in _leaves(path, text, name)
+    )
+
+
+def renamed(path: str, text: str, old: str, new: str, home: str, is_member: bool) -> str:
+    """The text with each use of the symbol defined in `home` renamed. Strings and comments stay, but `__all__`."""
+    if is_python(path) != is_python(home):
+        return text
+    imports = _import_lines(text)
+    ours = " ".join(
+        line for line in imports if re.search(rf"\b{re.escape(_module_of(home))}\b|from \.+ ", line)
+    )
+    foreign = words_in(" ".join(imports)) - words_in(ours)
+    if is_member:
+        sees_bare_name = path.endswith((".java", ".cpp", ".cc", ".h", ".hpp"))
+    else:
+        sees_bare_name = (
+            path == home
+            or old in words_in(ours)
+            or "*" in ours
+            or (not is_python(path) and old not in foreign)
+        )
+    data = text.encode()
+
+    def is_a_use(node: "Node") -> bool:
+        assert node.parent is not None
+        if node.type == "string_content":
+            return not is_member and _ancestor_text(node, "assignment").startswith(b"__all__")
+        is_label = node.parent.type in ("keyword_argument", "pair") and node.parent.children[0] == node
+        if "identifier" not in node.type or is_label:
+            return False
+        if access := _ACCESS.search(data[max(0, node.start_byte - 100) : node.start_byte]):
+            owner = access[1].decode()
+            is_our_module = owner in ("exports", "crate", "super") or owner in words_in(ours)
+            return owner not in foreign if is_member else is_our_module
+        is_declared_here = (
+            node.parent.child_by_field_name("name") == node and "variable" not in node.parent.type
+        )
+        in_class_body = (
+            is_python(path)
+            and not _ancestor_text(node, "function_definition")
+            and bool(_ancestor_text(node, "class_definition"))
+        )
+        return sees_bare_name or (is_member and (is_declared_here or in_class_body))
+
+    for start, end in sorted(
+        (node.byte_range for node in _leaves(path, text, old) if is_a_use(node)), reverse=True
+    ):
         data = data[:start] + new.encode() + data[end:]
     return data.decode()
-
-
-def _is_a_use(node: "Node", module: str, text: str, is_member: bool, sees_bare_name: bool) -> bool:
-    parent = node.parent
-    assert parent is not None
-    if node.type == "string_content":
-        return not is_member and _ancestor_text(node, "assignment").startswith(b"__all__")
-    if "identifier" not in node.type or (parent.type == "keyword_argument" and parent.children[0] == node):
-        return False
-    if parent.type in _MEMBER_ACCESS and parent.children[0] != node:
-        owner = (parent.children[0].text or b"").decode().rpartition(".")[2]
-        is_module = owner in (module, "exports") or re.search(
-            rf"\b{re.escape(module)}\b.*\b{re.escape(owner)}\b|\b{re.escape(owner)}\b.*(require|from)\b.*\b{re.escape(module)}\b",
-            "\n".join(re.findall(r".*(?:import|require).*", text)),
-        )
-        return is_member or bool(is_module) or parent.type == "selector_expression"
-    if is_member:
-        return parent.child_by_field_name("name") == node or parent.type == "function_declarator"
-    return sees_bare_name
 
 
 def _ancestor_text(node: "Node", kind: str) -> bytes:

@@ -31,6 +31,13 @@ def syntax_error(path: str, text: str) -> str | None:
     return None
 
 
+def top_level_keys(path: str, text: str) -> set[str]:
+    """Of a JSON or TOML file; empty for anything else."""
+    is_data = suffix_of(path) in _DATA_PARSERS and syntax_error(path, text) is None
+    data = _DATA_PARSERS[suffix_of(path)](text) if is_data else None
+    return set(data) if isinstance(data, dict) else set()
+
+
 def new_syntax_error(path: str, old: str | None, new: str) -> str | None:
     """Like `syntax_error`, but a file that our parser never understood (macros, a dialect) may stay so."""
     error = syntax_error(path, new)

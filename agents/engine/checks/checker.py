@@ -146,7 +146,7 @@ class Checker:
         changed = [change.path for change in session.changes() if change.new and not change.is_folder]
         if self.examples.python:
             likely = list(dict.fromkeys([*existing_mentions(session.objective, site.tree.files()), *changed]))
-            yield from check_python_examples(site, self.examples.python, likely)
+            yield from check_python_examples(site, self.examples.python, likely, session.objective)
         yield from check_shell_examples(site, self.examples.shell)
 
     def _check_tests(self, site: Site, after: Results, authorship: Authorship) -> Iterator[Check]:
@@ -176,11 +176,13 @@ class Checker:
                 result = min(
                     result, self._run_command(site, command), key=lambda each: each.outcome == "failed"
                 )
+        earlier = self.before.get(result.name)
         if result.outcome == "failed":
-            return _as_check(site, result)
+            return replace(
+                _as_check(site, result), passed_before=earlier is not None and earlier.outcome == "passed"
+            )
         if problem := self._early_exit(site, command):
             return Check(result.name, "check", "failed", "guard", problem)
-        earlier = self.before.get(result.name)
         standing: Standing = "guard"
         if earlier and earlier.outcome == "failed":
             with self.site(authorship.set_aside) as bare:

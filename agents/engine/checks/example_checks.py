@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ...roles.mentions import is_test_file
+from ...sandbox.process import CommandResult
 from ...workspace.languages import is_python, language_of
 from ...workspace.outline import descend, outline
 from .examples import PythonExample, ShellExample, is_builtin, literal, names_bound, names_used
@@ -16,16 +17,24 @@ from .result import Check
 from .site import Site
 
 _EXAMPLE_SECONDS = 10
+_ERROR_MESSAGE = re.compile(r"error|usage|invalid|cannot|must|not |no |unknown|missing|fail", re.IGNORECASE)
 _ENDED_EARLY = "The process ended before this example was evaluated. Nothing may exit on import or in a call."
 
 
 def check_python_examples(
-    site: Site, examples: list[PythonExample], likely_files: list[str]
+    site: Site, examples: list[PythonExample], likely_files: list[str], objective: str
 ) -> Iterator[Check]:
     """`likely_files` are searched first for the names that the examples use."""
     bound = set().union(*map(names_bound, examples))
     wanted = set().union(*map(names_used, examples)) - bound
     homes = _homes(site, wanted, likely_files)
+    for example in list(examples):
+        if owner := _class_with_method(
+            site, names_used(example) & wanted - homes.keys(), likely_files, objective
+        ):
+            examples = [other for other in examples if other is not example]
+            reason = f"It calls a method without an object. Write it as {owner}().{example.source}"
+            yield Check(example.name, "example", "could_not_run", "evidence", reason)
     foreign = {name: path for name, path in homes.items() if not is_python(path)}
     if not any(map(is_python, likely_files)) and any(map(language_of, likely_files)):
         foreign |= dict.fromkeys(wanted - homes.keys(), likely_files[0])
@@ -60,8 +69,9 @@ def check_python_examples(
         problem = _problem(example, answer, is_own=answer is not broken)
         ours = sorted(names_used(example) & homes.keys())
         # `len("abc") == 3` is true of Python, not of the work.
-        is_about_the_work = any(
-            name in homes or name in bound or not is_builtin(name) for name in names_used(example)
+        is_about_the_work = bool(ours) or any(
+            name in bound or not (is_builtin(name) or name in sys.stdlib_module_names)
+            for name in names_used(example)
         )
         if problem:
             outcome, output = site.judge_failure(cause if "NameError" in problem and cause else problem)
@@ -72,6 +82,18 @@ def check_python_examples(
                 )
         elif is_about_the_work and (example.expected or example.raises):
             yield Check(example.name, "example", "passed", "evidence")
+
+
+def _class_with_method(site: Site, names: set[str], files: list[str], objective: str) -> str | None:
+    """A class that the objective asked for, and that has one of these names as a method."""
+    placed = (
+        found
+        for path in files
+        if names and is_python(path)
+        for found in descend(outline(path, site.read(path)))
+    )
+    owners = (parents[0].name for parents, unit in placed if parents and unit.name in names)
+    return next((owner for owner in owners if re.search(rf"\b{owner}\b", objective)), None)
 
 
 def _homes(site: Site, names: set[str], likely_files: list[str]) -> dict[str, str]:
@@ -109,11 +131,14 @@ def _problem(example: PythonExample, answer: dict[str, Any], is_own: bool) -> st
     shown = printed + ("" if value == "None" else f"{value}\n")
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE | doctest.DONT_ACCEPT_TRUE_FOR_1
     expected, actual = literal(example.expected), literal(value)
-    if (
-        not example.expected
-        or (expected and actual and _equal(expected[0], actual[0]))
-        or doctest.OutputChecker().check_output(f"{example.expected}\n", shown, flags)
-    ):
+    is_abridged = re.search(r"[,\[] ?\.\.\.", example.expected)
+    if expected and actual and not is_abridged and (value != "None" or not printed):
+        is_right = _equal(expected[0], actual[0])
+    else:
+        is_right = not example.expected or doctest.OutputChecker().check_output(
+            f"{example.expected}\n", shown, flags
+        )
+    if is_right:
         return None
     return f"{example.source} should give {example.expected}, but gave {(shown.strip() or value)[:300]}"
 
@@ -145,27 +170,32 @@ def check_shell_examples(site: Site, examples: list[ShellExample]) -> Iterator[C
         site.reset()
     for example in examples:
         name, result = f"$ {example.command}", site.run(example.command)
-        shows_it = any(_shows(example.expected, text) for text in (result.stdout, result.output))
-        uses_ours = any(
-            site.is_local(word) for word in re.findall(r"[\w./-]+", example.command) if word != "."
+        ended_well = result.exit_code == 0 or (
+            not result.timed_out and _ERROR_MESSAGE.search(example.expected)
         )
-        if example.expected and shows_it and not result.timed_out:
-            yield Check(name, "example", "passed", "evidence" if uses_ours or "make" in name else "guard")
-        elif not example.expected and result.exit_code == 0:
-            yield Check(name, "example", "passed", "guard")
-        elif reason := site.shell.excuse(example.command, result) or (
-            "It keeps running." if result.timed_out and not example.expected else ""
+        if ended_well and (
+            not example.expected or any(map(example.is_shown_by, (result.stdout, result.output)))
         ):
+            yield Check(name, "example", "passed", "evidence" if _shows_the_work(site, example) else "guard")
+        elif reason := _excuse(site, example, result):
             yield Check(name, "example", "could_not_run", "evidence", reason)
         else:
             outcome, output = site.judge_failure(result.output)
             wanted = f"should print:\n{example.expected}\nbut printed" if example.expected else "failed"
-            problem = f"{name} {wanted}:\n{output or '(nothing)'}" if outcome == "failed" else output
+            status = f"\n[exit status {result.exit_code}]" if result.exit_code else ""
+            problem = f"{name} {wanted}:\n{output or '(nothing)'}{status}" if outcome == "failed" else output
             yield Check(name, "example", outcome, "evidence", problem)
 
 
-def _shows(expected: str, output: str) -> bool:
-    wanted, got = ([line.rstrip() for line in text.strip("\n").split("\n")] for text in (expected, output))
-    if "..." in wanted:
-        return doctest.OutputChecker().check_output("\n".join(wanted), "\n".join(got), doctest.ELLIPSIS)
-    return wanted == got
+def _shows_the_work(site: Site, example: ShellExample) -> bool:
+    program, *_ = words = re.findall(r"[\w./-]+", example.command)
+    runs_ours = program in ("make", "npm", "cargo", "go") or any(map(site.is_local, words))
+    return bool(example.expected) and runs_ours and program not in ("ls", "tree", "find")
+
+
+def _excuse(site: Site, example: ShellExample, result: CommandResult) -> str | None:
+    if "EOFError" in result.stderr and not re.search("[<|]", example.command):
+        return "It needs input. Pipe that in: $ echo Bob | python main.py"
+    if result.timed_out and not example.expected:
+        return "It keeps running."
+    return site.shell.excuse(example.command, result)

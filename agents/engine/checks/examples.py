@@ -2,10 +2,13 @@
 
 import ast
 import builtins
+import doctest
 import re
 import textwrap
 import warnings
 from dataclasses import dataclass, field
+
+from ...roles.mentions import prose
 
 MOST_EXAMPLES = 200
 _LONGEST_LINE = 2000
@@ -18,16 +21,26 @@ _RAISES = re.compile(
     r"[\s`]*(?:#\s*|-+>\s*|=+>\s*)?(?:(?:should|must) )?(?:raises?|抛出) (?:an? )?`?(\w+(?:Error|Exception))\b"
 )
 _CORRECTION = re.compile(
-    r"\b(?:instead of|but (?:it )?(?:should|must) (?:be|return|give)|expected:?|rather than)[\s`]+"
+    r"\b(?:instead of|(?:should|must) (?:be|return|give)|so that it returns|expected:?|rather than)[\s`]+"
 )
 _DESCRIBES_A_BUG = re.compile(
-    r"\b(currently|now|today|wrongly|incorrectly|bug|wrong|at the moment)\b|目前|现在", re.I
+    r"\b(currently|wrongly|incorrectly|right now|at the moment|is wrong|is a bug)\b|目前", re.I
+)
+_REPORTS_A_CRASH = re.compile(r"\b(crash\w*|bug|fix|fails|broken)\b", re.IGNORECASE)
+_PROMPT = re.compile(r"(\s*(?:(?:[-*]|\d+\.) +)?)(>>>|\$ (?=[A-Za-z_./]))\s*(.*\S)")
+_QUOTED_COMMAND = re.compile(
+    r"`\$ ([^`]+)`\s*(?:should )?(?:prints?|outputs?|gives?|->|=>|→)\s*[`\"]([^`\"]+)[`\"]"
+)
+# After a value, these make it a condition, a range or an approximation rather than an example.
+_QUALIFIED = re.compile(
+    r"\s*\(?(or|if|when\w*|unless|on|for|to|times|plus|approx\w*|roughly|about|rounded)\b"
 )
 _INPUT_AND_OUTPUT = re.compile(
     r"^[ \t*-]*(?:Input:|For(?= \w+ ?=))\s*(?P<input>.{1,500}?)[,\s]+"
     r"(?:Output:|the (?:output|result) (?:should be|is))\s*(?P<output>.+)$",
     re.MULTILINE | re.IGNORECASE,
 )
+_SENTENCE = re.compile(r"[A-Z][a-z]*( \S+){2,}[.!]")
 _CONSTANTS = {"true": "True", "false": "False", "null": "None", "none": "None"}
 _TYPE_NAME = re.compile(
     r"(int|str|float|bool|bytes|void|number|string|list|dict|set|tuple|[A-Z]\w+)(\[.*\])?\W*(\s|$)"
@@ -51,6 +64,20 @@ class PythonExample:
 class ShellExample:
     command: str
     expected: str
+    is_exact: bool
+    """False outside a fence, where nothing marks the end of the output."""
+
+    def is_shown_by(self, output: str) -> bool:
+        wanted, got = (
+            [line.rstrip() for line in text.strip("\n").split("\n")] for text in (self.expected, output)
+        )
+        if "..." in wanted:
+            return doctest.OutputChecker().check_output("\n".join(wanted), "\n".join(got), doctest.ELLIPSIS)
+        if self.is_exact:
+            return wanted == got
+        # The transcript was read up to a blank line, and may have taken in a sentence of the objective.
+        up_to_a_blank = got[: got.index("")] if "" in got else got
+        return wanted == up_to_a_blank or (wanted[:-1] == got and _SENTENCE.fullmatch(wanted[-1]) is not None)
 
 
 @dataclass
@@ -63,32 +90,38 @@ class Examples:
 def read_examples(objective: str) -> Examples:
     examples = Examples()
     lines = [line[:_LONGEST_LINE].replace("\xa0", " ") for line in objective.split("\n")]
-    index = 0
+    index, in_fence, is_bug_report = 0, False, bool(_REPORTS_A_CRASH.search(prose(objective)))
     while index < len(lines) and len(examples.python) + len(examples.shell) < MOST_EXAMPLES:
         line, index = lines[index], index + 1
-        if prompt := re.match(r"(\s*)(>>>|\$ (?=[\w./]))\s*(.*\S)", line):
-            output = _lines_below(lines, index, len(prompt[1]))
-            output = _without_what_follows_a_value(prompt[3], output) if prompt[2] == ">>>" else output
+        in_fence ^= line.lstrip().startswith(("```", "~~~"))
+        if prompt := _PROMPT.match(line):
+            is_python = prompt[2] == ">>>"
+            output = _lines_below(lines, index, len(prompt[1]), past_blanks=in_fence and not is_python)
+            output = _without_what_follows_a_value(prompt[3], output) if is_python else output
             index += len(output)
-            if prompt[2] == ">>>":
+            if is_bug_report and any(each.startswith("Traceback") for each in output):
+                examples.unreadable.append(f"{line.strip()} (it seems to show the bug, not what is wanted)")
+            elif is_python:
                 _read_session(prompt[3], output, examples)
             else:
-                examples.shell.append(ShellExample(prompt[3], textwrap.dedent("\n".join(output)).rstrip()))
+                examples.shell.append(
+                    ShellExample(prompt[3], textwrap.dedent("\n".join(output)).rstrip(), in_fence)
+                )
+        elif quoted := _QUOTED_COMMAND.search(line):
+            examples.shell.append(ShellExample(quoted[1], quoted[2], is_exact=True))
         elif not re.match(r"\s*(async def|def|fn|func|function|return|if|while)\b", line):
-            _read_inline(line, examples)
+            following = lines[index] if index < len(lines) and not _CALL_START.search(lines[index]) else ""
+            _read_inline(line, examples, following=following)
     _read_inputs_and_outputs(objective[:50_000], examples)
     del examples.unreadable[MOST_EXAMPLES:]
     return examples
 
 
-def _lines_below(lines: list[str], start: int, indent: int) -> list[str]:
+def _lines_below(lines: list[str], start: int, indent: int, past_blanks: bool) -> list[str]:
     below = []
     for line in lines[start : start + 200]:
-        if (
-            not line.strip()
-            or line[:indent].strip()
-            or re.match(r"\s*(>>>|\$ |```|~~~|\"\"\"\s*$|'''\s*$)", line)
-        ):
+        is_next = _PROMPT.match(line) or re.match(r"\s*(```|~~~|\"\"\"\s*$|'''\s*$)", line)
+        if is_next or line[:indent].strip() or not (line.strip() or past_blanks):
             break
         below.append(line[indent:])
     return below
@@ -98,7 +131,11 @@ def _without_what_follows_a_value(source: str, below: list[str]) -> list[str]:
     """Prose or another example may follow a value with no blank line. Printed lines cannot be cut off so."""
     if len(below) < 2 or source.startswith(("print", "for ")) or not literal(_straightened(below[0])):
         return below
-    return below[:1] if len(below[1].split()) > 3 or _CALL_START.search(below[1]) else below
+    return (
+        below[:1]
+        if _SENTENCE.fullmatch(below[1]) or len(below[1].split()) > 3 or _CALL_START.search(below[1])
+        else below
+    )
 
 
 def _parsed(source: str) -> ast.Module | None:
@@ -180,52 +217,53 @@ def _has_only_concrete_arguments(call: str) -> bool:
     return not has_dots and all(node.id in _CONSTANTS for node in free)
 
 
-def _read_inline(line: str, examples: Examples, in_session: bool = False) -> None:
+def _read_inline(line: str, examples: Examples, in_session: bool = False, following: str = "") -> None:
     line, position = _straightened(line), 0
     for start in list(_CALL_START.finditer(line))[:20]:
         if start.start() < position or not (call := _call_at(line, start.start())):
             continue
         position = start.start() + len(call)
-        rest = line[position:]
         is_operand = re.search(r"(\w|\))\s*[-+*/%]\s*$|\bnot\s+$", line[: start.start()]) is not None
-        if is_operand or not (in_session or _has_only_concrete_arguments(call)):
-            continue
-        if raised := _RAISES.match(rest):
-            if not _DESCRIBES_A_BUG.search(line):
-                examples.python.append(PythonExample(call, raises=raised[1]))
-        elif arrow := _ARROW.match(rest):
-            _read_expectation(call, arrow["arrow"], rest[arrow.end() :], line, examples)
+        link = _RAISES.match(line, position) or _ARROW.match(line, position)
+        if link and not is_operand and (in_session or _has_only_concrete_arguments(call)):
+            _read_claim(call, link, line[: start.start()], following, examples)
 
 
-def _read_expectation(call: str, arrow: str, text: str, line: str, examples: Examples) -> None:
-    if correction := _CORRECTION.search(text):
-        text = text[correction.end() :]
-    elif _DESCRIBES_A_BUG.search(line.replace(call, "").replace(text, "")) and not re.search(
-        "should|must|应", arrow
-    ):
-        return
-    expected = _leading_literal(text)
-    if call.endswith("()") and arrow == "->" and (expected in (None, "None")) and _TYPE_NAME.match(text):
-        return
-    if expected is not None:
+def _read_claim(call: str, link: re.Match[str], before: str, following: str, examples: Examples) -> None:
+    """`link` is what joins the call to its outcome: an arrow, or words such as "returns" and "should raise"."""
+    text, raised = link.string[link.end() :], link[1] if link.re is _RAISES else ""
+    in_words = re.search("[a-z]", link[0].replace(raised, "")) is not None
+    if re.fullmatch(r"\w+\(\)", call) and (in_words or (link[0].strip() == "->" and _TYPE_NAME.match(text))):
+        return  # "pop() raises IndexError" and "main() -> None" describe a function.
+    if not re.search("should|must|应", link[0]):
+        # "add(2, 3) returns -1. It should return 5."
+        comment = f"{_CALL_START.split(text)[0]} {following if in_words else ''}"
+        if correction := _CORRECTION.search(comment):
+            text, raised = comment[correction.end() :], ""
+        elif _DESCRIBES_A_BUG.search(f"{before[-40:]} {comment}"):
+            examples.unreadable.append(
+                f"{link.string.strip()} (it seems to show the bug, not what is wanted)"
+            )
+            return
+    if raised and not _QUALIFIED.match(text):
+        examples.python.append(PythonExample(call, raises=raised))
+    elif not raised and (expected := _leading_literal(text, in_words)) is not None:
         examples.python.append(PythonExample(call, expected))
-    elif not re.search(r"[a-z]", arrow):
-        examples.unreadable.append(line.strip())
+    elif not in_words or re.match(r"""[\d'"\[-]""", text):
+        examples.unreadable.append(link.string.strip())
 
 
-def _leading_literal(text: str) -> str | None:
+def _leading_literal(text: str, in_words: bool = False) -> str | None:
     """The literal that the text starts with, if what follows is only a comment, punctuation or an aside."""
-    ends = [found.start() for found in re.finditer(r"[\s,.;`。，；]|$", text)][:400]
-    for end in reversed(ends):
+    text = re.sub(r"^-?\d{1,3}(,\d{3})+\b", lambda number: number[0].replace(",", ""), text)
+    aside = r"(and|but|because|since|as|so|while)\b" if in_words else r"[A-Za-z\u4e00-\u9fff]"
+    for end in reversed([found.start() for found in re.finditer(r"[\s,.;`。，；]|$", text)][:400]):
         candidate = text[:end].strip()
         candidate = _CONSTANTS.get(candidate.lower(), candidate)
-        value = None if candidate.endswith((",", ".")) else literal(candidate)
-        if value is not None:
-            is_aside = re.match(
-                r"`|\s*($|[#(。，；]|//|[,.;](\s|$)|(?!or\b|if\b|times\b|plus\b)[A-Za-z\u4e00-\u9fff])",
-                text[end:],
-            )
-            return ast.unparse(_expression(candidate) or ast.Pass()) if is_aside else None
+        if not candidate.endswith((",", ".")) and literal(candidate) is not None:
+            is_all = re.match(rf"`|\s*($|[#(。，；]|//|[,.;](\s|$)|{aside})", text[end:])
+            is_exact = is_all and not _QUALIFIED.match(text[end:].lstrip("`"))
+            return ast.unparse(_expression(candidate) or ast.Pass()) if is_exact else None
     return None
 
 

@@ -96,7 +96,11 @@ def weigh(
             yield Check(test.name, "test", "could_not_run", "guard", reason)
         else:
             outcome, output = site.judge_failure(test.output)
-            yield Check(test.name, "test", outcome, standing, output, test.file)
+            was_green = any(
+                old.outcome == "passed" and test.name in (old.name, old.file, old.suite)
+                for old in before.values()
+            )
+            yield Check(test.name, "test", outcome, standing, output, test.file, was_green)
     if not asks_to_change_tests(objective):
         for test in silenced(before, after, authorship):
             problem = f"{test.name} ran before this run, and is now skipped or missing. Do not disable tests."

@@ -24,6 +24,7 @@ class Check:
     output: str = ""
     file: str | None = None
     """The file that it is about, if that is known."""
+    passed_before: bool = False
 
     @property
     def counts(self) -> bool:

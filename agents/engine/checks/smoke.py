@@ -20,7 +20,7 @@ _NEEDS_SOMETHING = {
     r"EOFError|EOF when reading": "It needs input.",
     r"(?i)^usage:|arguments are required|Missing (argument|command)"
     r"|(?s:argv.*\n(IndexError|ValueError))": "It needs arguments.",
-    r"FileNotFoundError|ENOENT|(?s:environ.*KeyError)": "It needs a file or a setting that is not there.",
+    r"\A(?!(?s:.*)open\(.*['\"][wa]b?['\"])(?s:.*)FileNotFoundError|ENOENT|(?s:environ.*KeyError)": "It needs a file or a setting that is not there.",
     r"ConnectionRefused|ECONNREFUSED|Address already in use|EADDRINUSE|listen EACCES|URLError|gaierror|ConnectionError"
     r"|Network is unreachable|(?s:(bind|connect).*PermissionError)": "It needs a port or the network.",
     r"TclError|_tkinter|No available video|setupterm|cbreak\(\)": "It needs a screen.",
