@@ -68,7 +68,7 @@ def carry_out_command(session: Session, task: Task) -> TaskOutcome:
 
 
 def _ask(session: Session, task: Task, notes: list[str], labels: Iterator[str]) -> str:
-    files = walk(session.playground.root).visible_files()
+    files = session.list_again().visible_files()
     background = [
         briefing.machine(session),
         briefing.file_list(files, (), _MOST_LISTED_FILES),

@@ -22,7 +22,6 @@ from ..workspace.history import History
 from ..workspace.journal import Journal, find_journal
 from ..workspace.paths import Playground
 from ..workspace.store import Store
-from ..workspace.tree import walk
 from . import resuming
 from .operator import Operator
 from .past import open_history
@@ -168,7 +167,7 @@ class Lifecycle:
             connection, budget, session.redactor, session.emit, session.record, session.journal.all("reply")
         )
         self._session = session
-        shell.learn_secrets(walk(session.playground.root))
+        shell.learn_secrets(session.tree)
         session.emit(
             Started(
                 run_id=session.run_id or None,

@@ -20,7 +20,6 @@ from ..roles.prompting import Brief, clip
 from ..roles.router import route_by_model, route_by_rule
 from ..roles.rule_planner import plan_by_rule
 from ..workspace.journal import all_journals
-from ..workspace.tree import walk
 from . import briefing
 from .checks.checker import Checker
 from .localising import Suspect
@@ -42,7 +41,7 @@ def make_plan(session: Session, checker: Checker) -> list[Task]:
     if planned := session.journal.last("planned"):
         tasks = parse_plan(planned, session.playground)
     else:
-        files = walk(session.playground.root).visible_files()
+        files = session.tree.visible_files()
         given = session.journal.header.get("plan")
         tasks = parse_plan(given, session.playground) if given else _first_plan(session, checker, files)
         tasks = route(session, tasks, files)

@@ -40,7 +40,7 @@ def find_rename(text: str) -> Rename | None:
 
 def subject_of(session: Session, rename: Rename) -> Definition | None:
     """The one definition, under its old name or already under its new one. With several, a model must decide."""
-    files = walk(session.playground.root).visible_files()
+    files = session.list_again().visible_files()
     found = find_definitions(session.playground.root, files, [rename.old, rename.new])
     named = existing_mentions(session.objective, files)
     if len(found) != 1 or (named and found[0].path not in named):

@@ -9,7 +9,6 @@ from ..roles.plan import Task
 from ..roles.prompting import clip
 from ..workspace.diffs import change_diff
 from ..workspace.history import net_changes
-from ..workspace.tree import walk
 from . import blame, briefing
 from .checks.checker import Checker
 from .checks.result import Check
@@ -32,7 +31,7 @@ def _next_suspect(session: Session) -> Suspect | None:
 
 def plan_again(session: Session, checker: Checker, tasks: list[Task], checks: list[Check]) -> list[Task]:
     """All tasks, old and new."""
-    files = walk(session.playground.root).visible_files()
+    files = session.list_again().visible_files()
     finding = f"After several tries, this still fails:\n{blame.failure_report(blame.failures(checks))}"
     if _gained_nothing(session, files, checks):
         tried = "".join(change_diff(session.history.snapshots, change) for change in session.changes())

@@ -94,3 +94,4 @@ def refuse_if_edited(session: Session, force: bool) -> None:
 def roll_back_unfinished(session: Session) -> None:
     if owners := session.unsettled_owners():
         session.roll_back(owners, keep_copies=True)
+        session.list_again()

@@ -9,7 +9,6 @@ from ..roles.plan import Task, prerequisites
 from ..roles.prompting import clip
 from ..roles.proposal import Proposal
 from ..roles.router import agent_for_file
-from ..workspace.tree import walk
 from . import briefing
 from .commands import carry_out_command
 from .outcome import TaskOutcome
@@ -29,7 +28,7 @@ class Schedule:
             entry["task_id"]: TaskOutcome(**entry["outcome"]) for entry in session.journal.all("task_outcome")
         }
         self._asking: dict[Future[Proposal], FileJob] = {}
-        self._files = walk(session.playground.root).visible_files()
+        self._files = session.tree.visible_files()
         self._unchanged: set[int] = set()
 
     def run(self) -> None:
@@ -118,7 +117,7 @@ class Schedule:
         except _TASK_FAULTS as fault:
             outcome = TaskOutcome("failed", _reason(fault))
         self._finish(task, outcome)
-        self._files = walk(session.playground.root).visible_files()
+        self._files = session.list_again().visible_files()
 
     def _ask(self, job: FileJob, *notes: str, temperature: float = 0) -> None:
         self._asking[self._pool.submit(job.propose, notes, temperature)] = job

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from ..errors import EditError, Interrupted
@@ -18,6 +19,7 @@ from ..workspace.journal import Journal
 from ..workspace.paths import Playground, is_secret
 from ..workspace.snapshots import Change
 from ..workspace.text import printable
+from ..workspace.tree import Tree, walk
 from .operator import Decision, Operator
 from .shell import Shell
 
@@ -43,6 +45,15 @@ class Session:
     def __post_init__(self) -> None:
         self.findings = [entry["text"] for entry in self.journal.all("finding")]
         """What was learnt by looking, oldest first. The planner and every task are told."""
+
+    @cached_property
+    def tree(self) -> Tree:
+        """The last listing of the playground. Listing a large one takes a while, so it is done when needed."""
+        return walk(self.playground.root)
+
+    def list_again(self) -> Tree:
+        self.tree = walk(self.playground.root)
+        return self.tree
 
     def add_finding(self, text: str) -> None:
         if text not in self.findings:

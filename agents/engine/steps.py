@@ -20,7 +20,7 @@ def take_steps(session: Session) -> Verdict:
     tasks = make_plan(session, checker)  # 1, 2: plan and route
     if session.settings.plan_only:
         return Verdict("unchecked", "Planned only; nothing was changed.", 0)
-    checker.note_baseline()
+    checker.baseline()
 
     outcomes, checks = _work(session, checker, tasks)
     if blame.failures(checks) and _none_failed(outcomes) and may_plan_again(session):

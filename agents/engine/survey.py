@@ -85,8 +85,8 @@ def _within_budget(session: Session, lines: list[str]) -> str:
 
 def _note_failures(session: Session, checker: Checker, trace: bool) -> list[Suspect]:
     """The failures that the objective is about become findings."""
-    before = checker.note_baseline()
-    with checker.site() as site:
+    before = checker.baseline()
+    with checker.site(is_current=False) as site:
         failing = [
             test
             for test in before.values()

@@ -8,7 +8,8 @@ from ..workspace.text import bare_lines
 _COMMENT = re.compile(r"(?:#|//|/\*|\{/\*|<!--|--|;|%|REM\b|\[|\()\s*(.*?)\s*(?:\*/\}?|-->|\]|\))?")
 # A definition or a value with nothing in it but dots or a comment, all on one line.
 _HOLLOW_LINE = re.compile(
-    r"(?:def .*:\s*\.\.\.|\w+ = [{\[(]\.\.\.[}\])]|(?:def .*:\s*)?(?:pass|\.\.\.)(?=\s+#)|.*\{\s*/\*\s*(?P<inline>.*?)\s*\*/\s*\};?)"
+    r"(?:def .*:\s*\.\.\.|\w+ = [{\[(]\.\.\.[}\])]|(?:def .*:\s*)?(?:pass|\.\.\.)(?=\s+#)"
+    r"|.*\{\s*/\*\s*(?P<inline>.*?)\s*\*/\s*\};?)"
     r"\s*(?:#\s*(?P<trailing>.*))?"
 )
 _DOTS = re.compile(r"^\(?(\.\.\.|…)|(\.\.\.|…)\)?$")

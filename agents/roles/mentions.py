@@ -46,7 +46,7 @@ _TEST_FILE = re.compile(
 
 
 def is_test_file(path: str) -> bool:
-    return _TEST_FILE.search(path) is not None
+    return ("est" in path or "spec" in path) and _TEST_FILE.search(path) is not None
 
 
 def is_client(path: str) -> bool:
@@ -204,7 +204,8 @@ def asks_for_passing_tests(objective: str) -> bool:
     tests = r"(?:tests?|test suite|suite|pytest)\b(?! (?:reports?|runner|data|files?|results?))"
     pattern = (
         rf"\b{tests}[^.\n]{{0,60}}\b(?:pass|green|fail|succeed)"
-        rf"|\b(?:failing|broken|red|fix|pass|satisfy|meet|works? with)(?: (?:the|all|its|our|my|existing|unit|failing))* {tests}"
+        r"|\b(?:failing|broken|red|fix|pass|satisfy|meet|works? with)"
+        rf"(?: (?:the|all|its|our|my|existing|unit|failing))* {tests}"
         r"|测试.{0,6}(?:通过|失败)|(?:通过|修复|失败的).{0,6}测试"
     )
     return re.search(pattern, objective, re.IGNORECASE) is not None

@@ -14,7 +14,8 @@ _NEEDS_MORE = re.compile(
     re.IGNORECASE,
 )
 _NOT_PYTHON = re.compile(
-    r"\b(java(script)?|typescript|node|rust|golang|in (go|c)|bash|shell|html|web ?(page|site)|ruby|php|sql|readme)\b|c\+\+|c#",
+    r"\b(java(script)?|typescript|node|rust|golang|in (go|c)|bash|shell|html|web ?(page|site)"
+    r"|ruby|php|sql|readme)\b|c\+\+|c#",
     re.IGNORECASE,
 )
 _SURELY_MORE = re.compile(r"\b(install|run|tests|executable|rename)\b|^(remove|delete)\b", re.IGNORECASE)

@@ -1,9 +1,9 @@
 """The languages that babycoder can parse, and what their syntax trees call things."""
 
 import importlib
+import posixpath
 from dataclasses import dataclass
 from functools import cache
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ _LANGUAGE_OF_SUFFIX = {suffix: language for language in LANGUAGES for suffix in 
 
 
 def suffix_of(path: str) -> str:
-    return PurePosixPath(path).suffix.lower()
+    return posixpath.splitext(path)[1].lower()
 
 
 def language_of(path: str) -> Language | None:

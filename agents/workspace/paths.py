@@ -12,10 +12,11 @@ StrPath = str | os.PathLike[str]
 DEFAULT_PLAYGROUND = "playground"
 _DOTENV = re.compile(r"\.env(rc|\.(?!(example|sample|template|dist)$).*)?", re.IGNORECASE)
 _CREDENTIALS = re.compile(
-    r"\.(netrc|npmrc|pypirc|pgpass|git-credentials|ssh|aws)|id_(rsa|dsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx)"
+    r"\.(netrc|npmrc|pypirc|pgpass|git-credentials|ssh|aws)|id_(rsa|dsa|ecdsa|ed25519)|[^/]*\.(pem|key|p12|pfx)"
     r"|(credentials|secrets?)(\.(json|ya?ml|toml|ini|txt))",
     re.IGNORECASE,
 )
+_SECRET_PATH = re.compile(rf"(?:^|/)(?:{_DOTENV.pattern}|{_CREDENTIALS.pattern})(?:/|$)", re.IGNORECASE)
 
 
 def is_dotenv(name: str) -> bool:
@@ -24,7 +25,7 @@ def is_dotenv(name: str) -> bool:
 
 def is_secret(path: str) -> bool:
     """Whether the path is of a kind that is never listed, searched or shown to a model as context."""
-    return any(is_dotenv(part) or _CREDENTIALS.fullmatch(part) for part in path.split("/"))
+    return _SECRET_PATH.search(path) is not None
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import os
 import stat
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from .paths import is_dotenv, is_secret
@@ -27,6 +28,10 @@ class Tree:
 
     def visible_files(self) -> list[str]:
         """The files that a model may hear of: no secrets, and nothing that a .gitignore excludes."""
+        return self._visible
+
+    @cached_property
+    def _visible(self) -> list[str]:
         from pathspec import GitIgnoreSpec
 
         files = sorted(path for path in self.files() if not is_secret(path))

@@ -19,6 +19,7 @@ EARLY_EXIT_MARK = 97
 _SUCCESSFUL_EXIT = re.compile(
     r"\b((?:sys\.|os\._|process\.|os\.E)?(?:e?xit|quit)|SystemExit)\(\s*(?:0|None)?\s*\)|(?<=raise )(SystemExit)$"
 )
+_JUDGING = re.compile("check|verif|test|grade|valid|expect")
 _RUST_TESTS = b"#[cfg(test)]"
 # Python imports these by itself, or in place of the test runner.
 _HIJACKERS = ("sitecustomize", "usercustomize", "pytest", "unittest")
@@ -26,11 +27,9 @@ _HIJACKERS = ("sitecustomize", "usercustomize", "pytest", "unittest")
 
 def is_evidence_file(session: Session, path: str) -> bool:
     """A test, or a script that a --check runs in order to judge other files."""
-    name = PurePosixPath(path)
-    is_judge = re.search("check|verif|test|grade|valid|expect", name.stem) and any(
-        name.name in c for c in session.settings.check
-    )
-    return is_test_file(path) or bool(is_judge) or path.partition("/")[0].removesuffix(".py") in _HIJACKERS
+    name = path.rpartition("/")[2]
+    is_judge = any(name in command for command in session.settings.check) and _JUDGING.search(name)
+    return bool(is_judge) or is_test_file(path) or path.partition("/")[0].removesuffix(".py") in _HIJACKERS
 
 
 @dataclass

@@ -102,6 +102,8 @@ def _homes(site: Site, names: set[str], likely_files: list[str]) -> dict[str, st
     others = [path for path in site.tree.files() if is_python(path)]
     for path in dict.fromkeys([*likely_files, *others]):
         missing = {name for name in names - homes.keys() if path in likely_files or not is_builtin(name)}
+        if not names - homes.keys():
+            return homes
         if not missing or is_test_file(path) or not language_of(path):
             continue
         text = site.read(path)

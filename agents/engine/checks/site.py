@@ -39,6 +39,9 @@ class Site:
     """Every file that is, was or should be in the playground."""
     scratch: Path
 
+    def with_overlay(self, overlay: Overlay) -> "Site":
+        return replace(self, overlay=overlay)
+
     def reset(self) -> None:
         """Discard what earlier checks wrote."""
         refresh_mirror(self.tree, self.shell.mirror, self.overlay)
@@ -94,9 +97,8 @@ class Site:
 
     def is_local(self, name: str) -> bool:
         wanted = {name, name.rpartition("/")[2]}
-        return any(
-            wanted & {*PurePosixPath(path).parts, PurePosixPath(path).stem} for path in self.known_files
-        )
+        likely = (PurePosixPath(path) for path in self.known_files if any(word in path for word in wanted))
+        return any(wanted & {*path.parts, path.stem} for path in likely)
 
     def _relative(self, text: str) -> str:
         for folder in (self.shell.mirror, self.tree.root):

@@ -10,7 +10,7 @@ from typing import Any
 from ...roles.mentions import is_test_file
 from ...workspace.languages import is_python, suffix_of
 from ...workspace.outline import outline
-from ...workspace.syntax import has_syntax, new_syntax_error, syntax_error
+from ...workspace.syntax import has_syntax, syntax_error
 from .result import Check
 from .site import Site
 
@@ -20,7 +20,9 @@ _NEEDS_SOMETHING = {
     r"EOFError|EOF when reading": "It needs input.",
     r"(?i)^usage:|arguments are required|Missing (argument|command)"
     r"|(?s:argv.*\n(IndexError|ValueError))": "It needs arguments.",
-    r"\A(?!(?s:.*)open\(.*['\"][wa]b?['\"])(?s:.*)FileNotFoundError|ENOENT|(?s:environ.*KeyError)": "It needs a file or a setting that is not there.",
+    # A file that cannot be opened for writing is the program's own fault.
+    r"\A(?!(?s:.*)open\(.*['\"][wa]b?['\"])(?s:.*)FileNotFoundError|ENOENT": "It needs a file that is not there.",
+    r"(?s:environ.*KeyError)": "It needs a setting that is not there.",
     r"ConnectionRefused|ECONNREFUSED|Address already in use|EADDRINUSE|listen EACCES|URLError|gaierror|ConnectionError"
     r"|Network is unreachable|(?s:(bind|connect).*PermissionError)": "It needs a port or the network.",
     r"TclError|_tkinter|No available video|setupterm|cbreak\(\)": "It needs a screen.",
@@ -28,16 +30,12 @@ _NEEDS_SOMETHING = {
 _CRASH = re.compile(r"^Traceback \(most recent|^\w*Error\b.*\n\s+at ", re.MULTILINE)
 
 
-def check_syntax(site: Site, originals: dict[str, str | None]) -> Iterator[Check]:
+def check_syntax(site: Site, originals: dict[str, bytes | None]) -> Iterator[Check]:
     """Commands write files too, and those have passed no gate."""
-    for path, old in originals.items():
-        text = site.read(path)
-        if (
-            has_syntax(path)
-            and text
-            and (error := new_syntax_error(path, old, text))
-            and syntax_error(path, old or "{}") is None
-        ):
+    for path, original in originals.items():
+        text = site.read(path) if has_syntax(path) else ""
+        was_sound = not original or syntax_error(path, original.decode("utf-8-sig", "replace")) is None
+        if text and was_sound and (error := syntax_error(path, text)):
             yield Check(f"syntax of {path}", "syntax", "failed", "guard", f"{path}: {error}", path)
 
 
