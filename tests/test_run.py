@@ -238,6 +238,17 @@ def test_an_edited_objective_is_planned_against_the_previous_one(bench):
     assert first in bench.model.prompts[2] and [task["file_path"] for task in planned(bench)] == ["b.py"]
 
 
+def test_a_verified_objective_is_only_checked_when_run_again(bench):
+    bench.model.say(plan("a.py"), code("def f(x):\n    return 2"))
+    results = [bench.run("Write a.py. f(1) == 2") for _ in range(3)]
+    assert [(result.status, result.usage.calls) for result in results] == [
+        ("verified", 2),
+        ("verified", 0),
+        ("verified", 0),
+    ]
+    assert bench.cli("report").returncode == 0
+
+
 def test_unknown_options_and_empty_objectives_raise(bench):
     for objective, options in (("Do it", {"playgruond": "x"}), (" ", {}), ("Do it", {"attempts": 0})):
         with pytest.raises(BabycoderError):

@@ -11,7 +11,7 @@ from agents.sandbox import backends, seatbelt
 from agents.sandbox.policy import Policy
 from babycoder import BabycoderError, execute_command, execute_command_json, execute_command_string
 
-from .conftest import KEY, wait_until
+from .conftest import KEY, require, wait_until
 from .scripted import code, plan
 
 
@@ -65,8 +65,7 @@ def test_the_network_is_off_unless_allowed(bench, backend):
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock", "none"])
 def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(bench, sandbox):
-    if backends.probe(sandbox) or sys.platform != "linux":
-        pytest.skip(f"{sandbox} on Linux is needed")
+    require(sys.platform == "linux" and not backends.probe(sandbox), f"{sandbox} on Linux is needed")
     marker = f"600.{os.getpid()}"
     result = execute_command(
         f"echo up; (setsid sleep {marker} &); trap '' TERM; sleep {marker}", timeout=2, sandbox=sandbox

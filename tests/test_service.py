@@ -245,7 +245,11 @@ def test_the_time_budget_ends_a_call_or_a_command(bench, task):
 def test_a_call_that_stalls_before_any_text_is_still_charged(bench):
     bench.model.fallback = lambda request: Say("", then="stall")
     result = bench.run("word " * 600, plan("a.py"), token_budget=1500, api_timeout=0.5)
-    assert "--token-budget" in result.reason and bench.model.billed <= 1500 and result.usage.calls == len(bench.model.requests)
+    assert (
+        "--token-budget" in result.reason
+        and bench.model.billed <= 1500
+        and result.usage.calls == len(bench.model.requests)
+    )
 
 
 def test_a_filtered_prompt_fails_only_its_task(bench):

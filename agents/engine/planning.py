@@ -19,7 +19,7 @@ from ..roles.planner import Look, propose_plan
 from ..roles.prompting import Brief, clip
 from ..roles.router import route_by_model, route_by_rule
 from ..roles.rule_planner import plan_by_rule
-from ..workspace.journal import all_journals
+from ..workspace.journal import Journal, all_journals
 from . import briefing
 from .checks.checker import Checker
 from .localising import Suspect
@@ -39,7 +39,7 @@ def attempts(subject: str, first: int = 1, last: int = _ASKS) -> Iterator[str]:
 def make_plan(session: Session, checker: Checker) -> list[Task]:
     """The journalled plan of a resumed run, else the user's own, else the planner's."""
     if planned := session.journal.last("planned"):
-        tasks = parse_plan(planned, session.playground)
+        tasks = parse_plan(planned, session.playground) if planned["tasks"] else []
     else:
         files = session.tree.visible_files()
         given = session.journal.header.get("plan")
@@ -63,23 +63,37 @@ def route(session: Session, tasks: list[Task], files: list[str]) -> list[Task]:
     return routed
 
 
-def previous_objective(session: Session, files: list[str]) -> str | None:
-    """The objective of the last run whose work is still there, if this one is an edited form of it."""
-    journals = [
-        journal for journal in all_journals(session.history.store) if journal.run_id != session.run_id
-    ]
-    for journal in reversed(journals):
-        changes = [change for change in session.history.changes(journal.run_id) if not change.is_folder]
-        if not journal.undoes and any(
-            change.path in files and session.history.snapshots.version(change.path) != change.old
+def _previous_run(session: Session, files: list[str]) -> Journal | None:
+    """The last run whose work is still there."""
+    history, present = session.history, set(files)
+    for journal in reversed(all_journals(history.store)):
+        changes = (
+            history.changes(journal.run_id) if not journal.undoes and journal.run_id != session.run_id else []
+        )
+        if any(
+            change.path in present and history.snapshots.version(change.path) != change.old
             for change in changes
         ):
-            return str(journal.header["objective"])
+            return journal
     return None
+
+
+def _is_done_already(session: Session, previous: Journal) -> bool:
+    history = session.history
+    is_same = (
+        previous.header["objective"] == session.objective
+        and tuple(previous.header["options"]["check"]) == session.settings.check
+    )
+    was_verified = (previous.ending() or {}).get("status") == "verified"
+    return is_same and was_verified and not history.edited_since(history.changes(previous.run_id))
 
 
 def _first_plan(session: Session, checker: Checker, files: list[str]) -> list[Task]:
     objective = session.objective
+    earlier = _previous_run(session, files)
+    if earlier and _is_done_already(session, earlier):
+        session.inform(f"Run {earlier.run_id} already did this objective, so it is only checked again.")
+        return []
     rename = find_rename(objective)
     if rename and rename.is_all and (subject := subject_of(session, rename)):
         return [Task(1, f"Rename {rename.old} to {rename.new}", file_path=subject.path)]
@@ -88,7 +102,7 @@ def _first_plan(session: Session, checker: Checker, files: list[str]) -> list[Ta
     found = survey(session, checker, files, required)
     listing = briefing.file_list(files, existing_mentions(objective, files), MOST_LISTED_FILES)
     background = [briefing.machine(session), found.outline, listing]
-    if (previous := previous_objective(session, files)) and previous != objective:
+    if earlier and (previous := earlier.header["objective"]) != objective:
         background.insert(
             0, f"The files already do this earlier objective. Plan only what differs:\n{clip(previous, 4000)}"
         )

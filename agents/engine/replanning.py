@@ -42,7 +42,7 @@ def plan_again(session: Session, checker: Checker, tasks: list[Task], checks: li
     further = (
         [task_on(suspect, session.objective)] if suspect else _ask_again(session, checker, files, finding)
     )
-    offset = max(task.id for task in tasks)
+    offset = max((task.id for task in tasks), default=0)
     tasks = [*tasks, *route(session, [_renumbered(task, offset) for task in further], files)]
     merit, mark = blame.merit(checks), len(session.history.steps(session.run_id))
     with session.history.store.transaction():

@@ -120,6 +120,8 @@ class Schedule:
         self._files = session.list_again().visible_files()
 
     def _ask(self, job: FileJob, *notes: str, temperature: float = 0) -> None:
+        # Here rather than in a worker, so that Ctrl-C can end a download of the model.
+        self._session.model.connection.reach()
         self._asking[self._pool.submit(job.propose, notes, temperature)] = job
 
     def _apply(self, job: FileJob, proposal: Proposal) -> None:

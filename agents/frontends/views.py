@@ -114,7 +114,7 @@ class PlainView(View):
                 )
                 facts = f"model {event.model} · sandbox {event.sandbox} · budget {event.budget}"
                 return [(f"{run} in {event.playground}", "bold"), (facts, "dim")]
-            case Planned():
+            case Planned() if event.tasks:
                 return [
                     ("Plan", "bold"),
                     *((f"  {t['id']}. {t['agent']:8} {task_title(t)}", "") for t in event.tasks),

@@ -52,9 +52,7 @@ def parse_plan(data: Any, playground: Playground) -> list[Task]:
     if not isinstance(data, dict) or not isinstance(data.get("tasks"), list) or not data["tasks"]:
         raise UsageError('it must be {"tasks": [...]} with at least one task')
     if data.get("version", PLAN_VERSION) not in (PLAN_VERSION, None):
-        raise UsageError(
-            f"its version is {data['version']!r}, and this babycoder reads version {PLAN_VERSION}"
-        )
+        raise UsageError(f"its `version` must be the number {PLAN_VERSION}, not {data['version']!r}")
     if len(data["tasks"]) > MOST_TASKS:
         raise UsageError(f"it has {len(data['tasks']):,} tasks, and the limit is {MOST_TASKS}")
     tasks = [_parse_task(item, number, playground) for number, item in enumerate(data["tasks"], 1)]
