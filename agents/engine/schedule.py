@@ -62,7 +62,9 @@ class Schedule:
     def _drive(self) -> None:
         stop: Stopped | None = None
         while self._asking or (stop is None and any(task.id not in self.outcomes for task in self.tasks)):
-            if stop is None and len(self._asking) < self._width and (task := self._next_ready()):
+            # The pool holds calls to its width. A queue behind it keeps it busy while this thread writes.
+            most = 1 if self._width == 1 else self._width * 2
+            if stop is None and len(self._asking) < most and (task := self._next_ready()):
                 self._session.model.budget.check()
                 self._start(task)
                 continue
@@ -71,6 +73,7 @@ class Schedule:
                 # The calls in flight are paid for, so they are seen through before the run stops.
                 if isinstance(error := future.exception(), Stopped):
                     stop = stop or error
+                    self._asking = {other: job for other, job in self._asking.items() if not other.cancel()}
                     continue
                 try:
                     self._apply(job, future.result())

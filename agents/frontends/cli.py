@@ -1,7 +1,9 @@
 """The command line."""
 
 import argparse
+import atexit
 import contextlib
+import gc
 import io
 import os
 import signal
@@ -35,6 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # Python's last collection at exit takes a third of a second over the openai package, and frees nothing.
+    atexit.register(gc.freeze)
     try:
         with _signals_as_interrupts():
             return _dispatch(*parse(argv))
