@@ -177,11 +177,13 @@ def begun(request):
 
 def test_a_small_model_is_not_asked_to_plan_named_files_and_imports_rather_than_copies(small):
     area = "def area(w, h):\n    return w * h\n"
-    small.model.say(Say(f"{area}```\nThis code", then="stall"), f"\n{area}\nprint(area(2, 3))\n```")
+    small.model.say(
+        Say("\n    return w * h\n```\nThis code", then="stall"), f"\n{area}\nprint(area(2, 3))\n```"
+    )
     result = small.run("Create shapes.py with area(w, h), then main.py that prints one.\narea(1, 2) == 2")
     assert (result.status, result.usage.calls) == ("verified", 2)
     assert [begun(request) for request in small.model.requests] == [
-        "```python\n",
+        "```python\ndef area(w, h):",
         "```python\nfrom shapes import area\n",
     ]
     assert small.read("main.py") == "from shapes import area\n\nprint(area(2, 3))\n"

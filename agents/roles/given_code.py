@@ -1,12 +1,13 @@
-"""Python that the objective gives with a function's body left open."""
+"""Python that the objective itself gives: a signature, or code with a function's body left open."""
 
 import ast
 import re
 
+from ..workspace.languages import is_python
 from ..workspace.syntax import syntax_error
 from ..workspace.text import bare_lines
 from .imports import undefined_names, with_missing_imports
-from .mentions import code_blocks, prose
+from .mentions import code_blocks, is_client, prose
 
 _MOST_OTHER_WORDS = 25
 
@@ -62,3 +63,13 @@ def up_to_completion(given: str, continuation: str) -> str | None:
         ):
             return code
     return None
+
+
+def first_signature(path: str, request: str) -> str:
+    """The start of the first function that the request spells out, such as `total(items)`, in a library file."""
+    found = re.search(r"(?<![\w.])([a-z_]\w*)\(([a-z_]\w*(?:, ?[a-z_]\w*)*)\)", request, re.ASCII)
+    is_plain_library = (
+        is_python(path) and not is_client(path) and not re.search(r"(?i)class|method|类", request)
+    )
+    signature = f"def {found[1]}({found[2]}):" if found and is_plain_library and found[2] != "s" else ""
+    return signature if signature and syntax_error(path, f"{signature} pass") is None else ""

@@ -12,9 +12,9 @@ from ..workspace.languages import is_python, suffix_of
 from ..workspace.syntax import has_syntax
 from .elision import find_stub
 from .gate import gate_new_file
-from .given_code import code_to_continue, in_words, unfinished, up_to_completion
+from .given_code import code_to_continue, first_signature, in_words, unfinished, up_to_completion
 from .imports import first_imports, with_missing_imports, without_copies
-from .mentions import mentioned_names
+from .mentions import mentioned_names, prose
 from .plan import Task
 from .prompting import Brief, Question, compose
 
@@ -33,7 +33,11 @@ def writer_question(
     fence = opening_fence(path)
     wanted = set(mentioned_names(task.description))
     given = code_to_continue(brief.objective) if is_only_file and is_python(path) else ""
-    start = given or first_imports(path, brief.objective, neighbours)
+    start = (
+        given
+        or first_imports(path, brief.objective, neighbours)
+        or first_signature(path, prose(brief.objective))
+    )
     opening = f"{_LEAD_IN if given else ''}{fence}\n{start}" if suffix_of(path) != ".md" else ""
 
     def without_rambling(reply: str) -> str:
