@@ -227,6 +227,17 @@ def test_a_small_model_hears_only_of_the_file_that_it_is_writing(small):
     assert "Use tabs" in first and "beta" not in first and "alpha" not in second and "beta() == 2" in second
 
 
+def test_a_small_model_fixes_the_traced_function_then_the_next_suspect(small):
+    source = 'def one():\n    """Doc."""\n    return 0\n\n\ndef both():\n    return one() + 1\n'
+    small.write(
+        {"m.py": source, "test_m.py": "from m import both\n\ndef test_both():\n    assert both() == 2\n"}
+    )
+    small.model.say(*(f"def both():\n    return {n}\n```" for n in (7, 8)), "\n    return 1\n```")
+    assert small.run("Make test_both pass", attempts=2).status == "verified"
+    assert small.read("m.py") == source.replace("return 0", "return 1")
+    assert begun(small.model.requests[2]).endswith('def one():\n    """Doc."""')
+
+
 def test_a_server_that_cannot_begin_a_reply_is_asked_plainly(small):
     small.model.say(
         error(400, "Assistant response prefill is incompatible with enable_thinking."), code("x = 1")

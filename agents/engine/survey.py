@@ -96,8 +96,16 @@ def _note_failures(session: Session, checker: Checker, trace: bool) -> list[Susp
         for test in failing[:2]:
             source = source_of_test(site, test)
             shown = f"\n{fenced(clip(source, 900))}" if source else ""
-            session.add_finding(f"{test.name} fails:{shown}\n{clip(test.output.strip(), 700)}")
+            session.add_finding(
+                f"{test.name} fails:{shown}\n{clip(_essence(test.output) if source else test.output.strip(), 700)}"
+            )
         return suspects_of(site, failing) if trace else []
+
+
+def _essence(output: str) -> str:
+    """With the test itself shown, pytest's account of a plain failed assertion needs only its first line."""
+    is_plain = len(re.findall(r"(?m)^\S+:\d+: in ", output)) == 1
+    return next(iter(re.findall(r"(?m)^E +(\S.*)", output) if is_plain else ()), output.strip())
 
 
 def look(session: Session, checker: Checker, files: list[str], asked: Look) -> None:

@@ -15,6 +15,8 @@ _GRACE_SECONDS = 0.1
 _FENCE = re.compile(r"```|~~~")
 _AFTER_CODE = re.compile(r"```|\n\S")
 _REPEATS = (re.compile(r"(.{1,8}?)\1{150,}", re.DOTALL), re.compile(r"(.{9,120}?)\1{24,}", re.DOTALL))
+# A small model that has written one line six times never writes another.
+_SMALL_MODEL_REPEATS = (*_REPEATS, re.compile(r"(.{20,200}?)\1{5,}", re.DOTALL))
 
 
 @dataclass
@@ -95,7 +97,9 @@ class Reading:
             return "length"
         if self.watch_repetition and self.chunks % 16 == 0:
             tail = self.text[:-4000:-1]
-            if any(pattern.match(tail) for pattern in _REPEATS):
+            if any(
+                pattern.match(tail) for pattern in (_SMALL_MODEL_REPEATS if self._was_begun else _REPEATS)
+            ):
                 return "repetition"
         may_end = (_AFTER_CODE if self._was_begun else _FENCE).search(self.text[-len(piece) - 12 :])
         return "complete" if may_end and self.is_complete(self.text) else None

@@ -73,3 +73,16 @@ def first_signature(path: str, request: str) -> str:
     )
     signature = f"def {found[1]}({found[2]}):" if found and is_plain_library and found[2] != "s" else ""
     return signature if signature and syntax_error(path, f"{signature} pass") is None else ""
+
+
+def head_of_only_function(path: str, shown: str) -> str:
+    """The signature and docstring of the one function shown. A bug fix changes neither, so neither is retyped."""
+    nodes = ast.parse(shown).body if is_python(path) and syntax_error(path, shown) is None else []
+    definitions = [node for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    if (
+        len(definitions) != 1
+        or not isinstance(only := definitions[0], ast.FunctionDef)
+        or not ast.get_docstring(only)
+    ):
+        return ""
+    return "\n".join(bare_lines(shown)[only.lineno - 1 : only.body[0].end_lineno])

@@ -10,6 +10,7 @@ from ..workspace.languages import suffix_of
 from ..workspace.syntax import has_syntax
 from ..workspace.whole_reply import Intent
 from .gate import gate_change
+from .given_code import head_of_only_function
 from .imports import with_missing_imports
 from .mentions import asks_to_delete, only_adds, prose
 from .plan import Task
@@ -24,7 +25,7 @@ def views_for(model: Model, task: Task, brief: Brief, text: str, focus: Sequence
     # What is shown may come back in the reply, so it gets half of what is left of the window.
     left = model.connection.window - model.count(brief.objective + task.description) - _FRAME_TOKENS
     hints = [" ".join([*focus, *task.remove, task.description]), brief.objective]
-    narrowly = model.connection.is_small and not brief.notes and not only_adds(task.description)
+    narrowly = model.connection.is_small and not only_adds(task.description)
     return select(task.file_path or "", text, hints, model.count, min(left * 2 // 5, 24_000), narrowly)
 
 
@@ -43,7 +44,9 @@ def refactor_question(
     """The answer is the whole new text of the file."""
     path = task.file_path or ""
     fence = opening_fence(path, view.text)
-    opening = f"{fence}\n" if suffix_of(path) != ".md" else ""
+    head = head_of_only_function(path, view.text) if re.search(r"\bbug\b", task.description) else ""
+    lead_in = "Here is the function with the bug fixed:\n" if head else ""
+    opening = f"{lead_in}{fence}\n{head}" if suffix_of(path) != ".md" else ""
 
     def read(reply: str) -> str:
         new = gate_change(path, old, view, file_text(reply, path, view.text), _intent(task, brief.objective))

@@ -32,6 +32,8 @@ def with_pytest(paths: list[str], report: Report) -> None:
                 tell(report.nodeid, report.outcome, report.longreprtext if report.failed else "")
 
     tell = report
+    # Under CI, pytest prints whole diffs, which crowd the cause out of a prompt.
+    os.environ.pop("CI", None)
     sys.path[:0] = [os.getcwd(), os.path.abspath("src")]
     options = ["-q", "--tb=short", "--rootdir=.", "--maxfail=0", "--continue-on-collection-errors"]
     status = pytest.main([*options, *paths], plugins=[Reporter()])
