@@ -220,6 +220,11 @@ def test_the_tester_never_sees_the_implementation(bench):
     assert "def add(a, b)" in bench.model.prompts[1] and "a + b" not in bench.model.prompts[1]
 
 
+def test_the_testers_forgotten_import_is_supplied_even_from_main(bench):
+    bench.model.say(code(RIGHT), code("def test_add():\n    assert add(2, 3) == 5"))
+    assert bench.run("Write add", plan("main.py")).status == "self_tested"
+
+
 def test_a_wrong_test_does_not_displace_right_code(bench):
     bench.model.say(code(RIGHT), code(TEST.replace("5", "-1")))
     bench.model.fallback = lambda request: code(WRONG)

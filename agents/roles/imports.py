@@ -11,7 +11,7 @@ from ..workspace.languages import is_python
 from ..workspace.outline import outline
 from ..workspace.syntax import syntax_error
 from ..workspace.text import bare_lines, join_lines
-from .mentions import is_client
+from .mentions import is_client, is_test_file
 
 _WELL_KNOWN = {
     "typing": "Any Callable Dict Iterable Iterator List Optional Sequence Set Tuple Union",
@@ -43,6 +43,11 @@ def undefined_names(text: str) -> set[str]:
     return used - bound
 
 
+def _may_import(path: str, other: str) -> bool:
+    """Nothing imports a test, and only a test imports a program."""
+    return not is_test_file(other) and (is_test_file(path) or not is_client(other))
+
+
 def _exports(path: str, neighbours: Mapping[str, str]) -> dict[str, tuple[str, list[str]]]:
     """Each name that the file could import from a neighbour, with its module and the words of its definition."""
     return {
@@ -50,7 +55,7 @@ def _exports(path: str, neighbours: Mapping[str, str]) -> dict[str, tuple[str, l
         for other, source in reversed(list(neighbours.items()))
         if is_python(other)
         and other != path
-        and not is_client(other)
+        and _may_import(path, other)
         and re.fullmatch(r"[\w.]+", module_name(other))
         for unit in outline(other, source)
         if (unit.is_definition or (unit.kind == "assignment" and unit.name.isupper())) and unit.name != "main"
