@@ -50,7 +50,8 @@ def suspects_of(site: Site, failing: list[TestResult]) -> list[Suspect]:
         (path, unit.short_name)
         for path in {path for path, _ in in_failing if not is_test_file(path)}
         for _, unit in descend(outline(path, site.read(path)))
-        if unit.kind == "function"
+        # The runner itself calls `__repr__`, to report a failure.
+        if unit.kind == "function" and (unit.name != "__repr__" or "repr" in titles)
     }
     return [
         Suspect(*call) for call in sorted(sorted(in_failing.keys() & defined), key=suspicion, reverse=True)

@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 from typing import Any
 
-import httpx2
 from openai import OpenAI
 
 from ..results import add_row, read_rows
@@ -13,6 +12,11 @@ from .grade import code_of, passes_examples
 from .problems import Problem, add_problem_arguments, chosen_problems
 
 MOST_REPLY_TOKENS = 700
+
+
+def _ask_server(client: OpenAI, route: str, **body: Any) -> Any:
+    """llama.cpp's own routes give exact counts for a stream that was stopped."""
+    return client.post(str(client.base_url).replace("/v1/", f"/{route}"), body=body, cast_to=object)
 
 
 def draw(client: OpenAI, problem: Problem, index: int) -> dict[str, Any]:
@@ -31,13 +35,11 @@ def draw(client: OpenAI, problem: Problem, index: int) -> dict[str, Any]:
             # The baseline is not charged for an explanation after its code.
             if reply.count("```") >= 2:
                 break
-    server = str(client.base_url).removesuffix("/v1/")
-    templated = httpx2.post(
-        f"{server}/apply-template", json={"messages": [{"role": "user", "content": prompt}]}
-    ).json()["prompt"]
+    templated = _ask_server(client, "apply-template", messages=[{"role": "user", "content": prompt}])[
+        "prompt"
+    ]
     prompt_tokens, completion_tokens = (
-        len(httpx2.post(f"{server}/tokenize", json={"content": text}).json()["tokens"])
-        for text in (templated, reply)
+        len(_ask_server(client, "tokenize", content=text)["tokens"]) for text in (templated, reply)
     )
     return {
         "problem": problem.number,
@@ -52,11 +54,10 @@ def draw(client: OpenAI, problem: Problem, index: int) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_problem_arguments(parser)
-    parser.add_argument("--base-url", required=True, help="a llama.cpp server, ending in /v1")
     parser.add_argument("--samples", type=int, default=5)
     parser.add_argument("--output", type=Path, required=True)
     arguments = parser.parse_args()
-    client = OpenAI(base_url=arguments.base_url, api_key="none")
+    client = OpenAI()
     done = {(row["problem"], row["sample"]): row for row in read_rows(arguments.output)}
     for problem in chosen_problems(arguments):
         for index in range(arguments.samples):
