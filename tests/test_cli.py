@@ -143,7 +143,7 @@ def test_each_limit_is_refused_under_a_cap_on_memory_and_time(bench):
     assert bench.cli("Go on", "--plan", flood, preexec_fn=capped).returncode == 0
 
 
-@pytest.mark.parametrize("unit", ["a", "f(", "a/", "x.py ", "```\n", " "])
+@pytest.mark.parametrize("unit", ["a", "f(", "a/", "x.py ", "```\n", " ", "\n"])
 def test_an_objective_just_under_the_limit_is_read_in_bounded_time(bench, unit):
     Path("objective.txt").write_text("Go " + unit * (999_000 // len(unit)) + "!")
     assert bench.cli("--plan", bench.plan_file(plan({"command": "true"})), preexec_fn=capped).returncode in (

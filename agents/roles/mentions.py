@@ -36,7 +36,7 @@ _TEST_CHANGING = (
     "add|write|update|rewrite|remove|delete|rename|change|edit|extend|create|modify|adjust|port|convert"
 )
 _FORBIDDING = r"\b(?:not|don't|never|without|leave|except|instead of)\b|不要|不得|别"
-_EXAMPLE_LINE = re.compile(r"^\s*(>>>|\$ ).*(\n(?!\s*$).*)*", re.MULTILINE)
+_EXAMPLE_LINE = re.compile(r"^[ \t]*(>>>|\$ ).*(\n(?![ \t]*$).*)*", re.MULTILINE)
 _EXAMPLE_CALL = re.compile(r"^[ \t*-]*[\w.]+\(.*\) *(==|->|=>|→).*", re.MULTILINE)
 _END_OF_PART = re.compile(r"\n\s*\n|\n\s*(>>>|\$ |```)|\n[ \t*-]*[\w.]+\(.*\) *(==|->|=>|→)")
 _TEST_FILE = re.compile(

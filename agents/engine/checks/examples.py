@@ -109,7 +109,9 @@ def read_examples(objective: str) -> Examples:
                 )
         elif quoted := _QUOTED_COMMAND.search(line):
             examples.shell.append(ShellExample(quoted[1], quoted[2], is_exact=True))
-        elif not re.match(r"\s*(async def|def|fn|func|function|return|if|while)\b", line):
+        elif re.search("[(（]", line) and not re.match(
+            r"\s*(async def|def|fn|func|function|return|if|while)\b", line
+        ):
             following = lines[index] if index < len(lines) and not _CALL_START.search(lines[index]) else ""
             _read_inline(line, examples, following=following)
     _read_inputs_and_outputs(objective[:50_000], examples)
