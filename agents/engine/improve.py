@@ -91,7 +91,7 @@ class Improvement:
         return self._jobs[path] if path else None
 
     def _way(self, job: FileJob) -> Way:
-        """Measured: a small model gains more from a fresh sample, unless its code crashed outright."""
+        """A small model seldom acts on a failure's output, unless its code crashed outright."""
         session, tried = self._session, self._ways.setdefault(job.path, [])
         changes = [change for change in session.changes() if change.path == job.path]
         if session.history.edited_since(changes) or job.path in session.history.edited_between_steps(

@@ -10,7 +10,7 @@ from .session import Session
 
 _CANDIDATES = 50
 _FUSION_DAMPING = 5
-# A busy laptop embeds about 15 pieces a second, so more than this is a wait that the user must ask for.
+# One shared core embeds about 15 pieces a second, so more than this is a wait that the user must ask for.
 _MOST_EMBEDDED_UNASKED = 3000
 
 
