@@ -9,7 +9,6 @@ from ..roles.mentions import existing_mentions, prose
 from ..roles.proposal import Proposal, read_if_present
 from ..workspace.symbols import Definition, files_using, find_definitions, is_ambiguous, renamed
 from ..workspace.syntax import new_syntax_error
-from ..workspace.tree import walk
 from .session import Session
 
 _KIND = r"(?:the )?(?:(?:function|method|class|constant|type|struct) )?"
@@ -43,19 +42,16 @@ def subject_of(session: Session, rename: Rename) -> Definition | None:
     files = session.list_again().visible_files()
     found = find_definitions(session.playground.root, files, [rename.old, rename.new])
     named = existing_mentions(session.objective, files)
-    if len(found) != 1 or (named and found[0].path not in named):
+    if len(found) != 1 or (named and found[0].path not in named) or keyword.iskeyword(rename.new):
         return None
-    # `.get` and `.add` are called on many things that are not ours.
-    is_common = found[0].parents and any(hasattr(kind, rename.old) for kind in (dict, list, set, str))
-    is_shadowed = any(
-        is_ambiguous(path, text, rename.old, found[0].path)
-        for path, text in files_using(session.playground.root, files, [rename.old])
-    )
-    return (
-        None
-        if is_common or (is_shadowed and not found[0].parents) or keyword.iskeyword(rename.new)
-        else found[0]
-    )
+    (subject,) = found
+    if subject.parents:
+        # `.get` and `.add` are called on many things that are not ours.
+        is_unsafe = any(hasattr(kind, rename.old) for kind in (dict, list, set, str))
+    else:
+        users = files_using(session.playground.root, files, [rename.old])
+        is_unsafe = any(is_ambiguous(path, text, rename.old, subject.path) for path, text in users)
+    return None if is_unsafe else subject
 
 
 def carry_through(
@@ -64,7 +60,7 @@ def carry_through(
     """Return False if the user declined."""
     root, is_member = session.playground.root, bool(subject.parents) or "." in subject.unit.name
     proposals, doubtful = [], []
-    for path, _ in files_using(root, walk(root).visible_files(), [rename.old]):
+    for path, _ in files_using(root, session.tree.visible_files(), [rename.old]):
         if basis := read_if_present(session.playground, path):
             shown = session.redactor.text(basis.plain)
             text = renamed(path, shown, rename.old, rename.new, subject.path, is_member)

@@ -33,8 +33,9 @@ class Schedule:
 
     def run(self) -> None:
         session = self._session
+        is_first_plan = session.journal.last("replanned") is None
         for task in self.tasks:
-            if (outcome := self.outcomes.get(task.id)) and not session.journal.last("replanned"):
+            if is_first_plan and (outcome := self.outcomes.get(task.id)):
                 session.listener(TaskFinished(task_id=task.id, status=outcome.state, reason=outcome.reason))
         self._width = 1 if session.settings.feedback else session.model.connection.jobs
         self._pool = ThreadPoolExecutor(self._width)

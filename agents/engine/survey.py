@@ -13,6 +13,7 @@ from ..workspace.outline import descend, outline
 from ..workspace.symbols import find_definitions
 from ..workspace.text import bare_lines, join_lines
 from . import briefing
+from .checks.check_commands import CHECK_COMMAND
 from .checks.checker import Checker
 from .checks.project_tests import is_wanted
 from .localising import Suspect, source_of_test, suspects_of
@@ -91,7 +92,7 @@ def _note_failures(session: Session, checker: Checker, trace: bool) -> list[Susp
             test
             for test in before.values()
             if test.outcome == "failed"
-            and (test.suite == "--check" or is_wanted(site, session.objective, test, before))
+            and (test.suite == CHECK_COMMAND or is_wanted(site, session.objective, test, before))
         ]
         for test in failing[:2]:
             source = source_of_test(site, test)

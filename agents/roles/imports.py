@@ -50,16 +50,22 @@ def _may_import(path: str, other: str) -> bool:
 
 def _exports(path: str, neighbours: Mapping[str, str]) -> dict[str, tuple[str, list[str]]]:
     """Each name that the file could import from a neighbour, with its module and the words of its definition."""
-    return {
-        unit.name: (module_name(other), " ".join(bare_lines(source)[unit.start : unit.end]).split())
-        for other, source in reversed(list(neighbours.items()))
-        if is_python(other)
-        and other != path
-        and _may_import(path, other)
-        and re.fullmatch(r"[\w.]+", module_name(other))
-        for unit in outline(other, source)
-        if (unit.is_definition or (unit.kind == "assignment" and unit.name.isupper())) and unit.name != "main"
-    }
+    exports = {}
+    for other, source in reversed(list(neighbours.items())):
+        module = module_name(other)
+        if not (
+            is_python(other)
+            and other != path
+            and _may_import(path, other)
+            and re.fullmatch(r"[\w.]+", module)
+        ):
+            continue
+        lines = bare_lines(source)
+        for unit in outline(other, source):
+            is_constant = unit.kind == "assignment" and unit.name.isupper()
+            if (unit.is_definition or is_constant) and unit.name != "main":
+                exports[unit.name] = (module, " ".join(lines[unit.start : unit.end]).split())
+    return exports
 
 
 def first_imports(path: str, objective: str, neighbours: Mapping[str, str]) -> str:
