@@ -4,11 +4,15 @@ from collections.abc import Sequence
 
 from .engine.api import execute_command, execute_command_json, execute_command_string, run
 from .errors import BabycoderError
+from .tools.definition import tool
+from .workflows.node import AgentState, BaseNode
 from .workspace.chunks import split_code_into_chunks
 from .workspace.edits import refactor_code, save_code_to_file
 
 __all__ = [
+    "AgentState",
     "BabycoderError",
+    "BaseNode",
     "execute_command",
     "execute_command_json",
     "execute_command_string",
@@ -17,6 +21,7 @@ __all__ = [
     "run",
     "save_code_to_file",
     "split_code_into_chunks",
+    "tool",
 ]
 
 

@@ -45,5 +45,9 @@ class Stopped(BabycoderError):
     """The run cannot go on now, and can be resumed."""
 
 
+class Busy(Stopped):
+    """There is no room for more work now."""
+
+
 class Interrupted(Stopped):
     """The user ended the run."""

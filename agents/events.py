@@ -1,7 +1,8 @@
 """What a run tells its front ends. `--json` prints these, one to a line."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
+from functools import reduce
 from typing import Any, Literal
 
 Status = Literal["verified", "self_tested", "unchecked", "failed", "error", "stopped"]
@@ -40,6 +41,10 @@ class Usage(Record):
             completion_tokens=self.completion_tokens + other.completion_tokens,
             cost=None if other.cost is None else round((self.cost or 0) + other.cost, 10),
         )
+
+    @staticmethod
+    def total(parts: "Iterable[Usage]") -> "Usage":
+        return reduce(Usage.plus, parts, Usage())
 
     @property
     def tokens(self) -> int:
@@ -141,6 +146,10 @@ class Finished(Event):
     files: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     seconds: float = 0.0
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> "Finished":
+        return cls(**{**stored, "usage": Usage(**stored["usage"])})
 
 
 Listener = Callable[[Event], None]

@@ -1,6 +1,6 @@
 """Keeps known secrets out of prompts, events and the journal."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 MASK = "[redacted]"
@@ -22,13 +22,13 @@ class Redactor:
             text = text.replace(secret, MASK)
         return text
 
-    def data(self, value: Any) -> Any:
+    def data(self, value: Any, clean: Callable[[str], str] = str) -> Any:
         if isinstance(value, str):
-            return self.text(value)
+            return self.text(clean(value))
         if isinstance(value, dict):
-            return {name: self.data(item) for name, item in value.items()}
+            return {name: self.data(item, clean) for name, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self.data(item) for item in value]
+            return [self.data(item, clean) for item in value]
         return value
 
     def cut_point(self, text: str) -> int:
@@ -40,3 +40,22 @@ class Redactor:
             if text.endswith(secret[:length])
         )
         return min(starts, default=len(text))
+
+
+class StreamRedactor:
+    """Passes streamed text on, but never half a secret."""
+
+    def __init__(self, redactor: Redactor, on_text: Callable[[str], None]) -> None:
+        self._redactor, self._on_text, self._held = redactor, on_text, ""
+
+    def add(self, piece: str) -> None:
+        text = self._redactor.text(self._held + piece)
+        point = self._redactor.cut_point(text)
+        self._held = text[point:]
+        if point:
+            self._on_text(text[:point])
+
+    def flush(self) -> None:
+        """At the end of the text, a few letters that a secret also starts with were only letters."""
+        if self._held:
+            self._on_text(self._held if len(self._held) < _SHORTEST_SECRET else MASK)

@@ -31,14 +31,14 @@ def read_typed_file(path: Path, most_bytes: int = MOST_OBJECTIVE_BYTES) -> str:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
-def checked_objective(objective: object) -> str:
+def checked_objective(objective: object, name: str = "The objective") -> str:
     if not isinstance(objective, str) or not objective.strip():
         raise UsageError(
             'The objective is empty. Say what to build: babycoder "Write hello.py that greets me"'
         )
     data = objective.encode("utf-8", "replace")
     if len(data) > MOST_OBJECTIVE_BYTES:
-        raise UsageError("The objective is over the limit of 1 MB. Shorten it.")
+        raise UsageError(f"{name} is over the limit of 1 MB. Shorten it.")
     if b"\0" in data:
-        raise UsageError("The objective holds binary data. Give it as plain text.")
+        raise UsageError(f"{name} holds binary data. Give it as plain text.")
     return data.decode("utf-8").replace("\r\n", "\n").strip()

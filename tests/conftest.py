@@ -1,9 +1,15 @@
+import io
 import json
 import os
+import shutil
+import socket
 import subprocess
 import sys
+import textwrap
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -12,7 +18,7 @@ import babycoder
 from agents.llm import model as model_module
 from agents.sandbox.backends import probe
 
-from .scripted import ScriptedModel
+from .scripted import Raw, ScriptedModel
 
 ROOT = Path(__file__).resolve().parents[1]
 KEY = "sk-test-0123456789abcdefSECRET"
@@ -85,6 +91,20 @@ class Bench:
         self.events = [json.loads(line) for line in done.stdout.splitlines()] if "--json" in arguments else []
         return done
 
+    def main(self, *arguments, stdin=""):
+        """The command line in this process, which saves a second of starting up."""
+        out, err = io.StringIO(), io.StringIO()
+        typed = io.TextIOWrapper(io.BytesIO(stdin.encode()), "utf-8")
+        with redirect_stdout(out), redirect_stderr(err), mock.patch("sys.stdin", typed):
+            status = babycoder.main(arguments)
+        return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())
+
+    def put(self, name, text):
+        """A file of the user's, beside the playground."""
+        (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"), "utf-8")
+        return name
+
     def start(self, *arguments):
         return subprocess.Popen(
             self.argv(*arguments), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
@@ -106,7 +126,9 @@ def wait_until(condition, seconds=60):
 def isolated(tmp_path, monkeypatch):
     """No test can reach a live model, the real hub, or the user's own settings and state."""
     for name in list(os.environ):
-        is_ours = name.startswith(("OPENAI_", "BABYCODER_", "HF_")) and not name.startswith("BABYCODER_TESTS")
+        is_ours = name.startswith(
+            ("OPENAI_", "BABYCODER_", "HF_", "REDIS_", "ES_", "CS_MEMORY_", "LANGSMITH_", "LANGCHAIN_")
+        ) and not name.startswith("BABYCODER_TESTS")
         if is_ours or name in ("VIRTUAL_ENV", "CONDA_PREFIX", "NO_COLOR"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("BABYCODER_HOME", str(tmp_path / "state"))
@@ -117,6 +139,12 @@ def isolated(tmp_path, monkeypatch):
         monkeypatch.setenv("BABYCODER_SANDBOX", "none")
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    # The next test's own modules may have the same names.
+    for name, module in list(sys.modules.items()):
+        if str(tmp_path) in str(vars(module).get("__file__") or vars(module).get("__path__")):
+            del sys.modules[name]
 
 
 @pytest.fixture
@@ -146,3 +174,74 @@ def backend(request, monkeypatch):
     require(probe(request.param) is None, f"{request.param} does not work here: {probe(request.param)}")
     monkeypatch.setenv("BABYCODER_SANDBOX", request.param)
     return request.param
+
+
+class Daemon:
+    """A command that keeps running, with all its output in one file."""
+
+    def __init__(self, argv, log, **options):
+        self._log = log
+        with log.open("wb") as output:
+            self.process = subprocess.Popen(
+                argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, **options
+            )
+
+    @property
+    def output(self):
+        return self._log.read_text("utf-8", "replace")
+
+    def wait_for(self, text, count=1):
+        wait_until(lambda: self.output.count(text) >= count or self.process.poll() is not None)
+        assert self.output.count(text) >= count, self.output
+        return self
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(60)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+@pytest.fixture
+def daemon(bench, tmp_path):
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Daemon(bench.argv(*arguments), tmp_path / f"daemon-{len(started)}.log", **options))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.kill()
+        assert "Traceback (most recent call last)" not in each.output, each.output
+
+
+@pytest.fixture
+def closed_port():
+    """A port of our own on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+@pytest.fixture
+def redis_port(tmp_path):
+    require(shutil.which("redis-server"), "redis-server is not installed")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    argv = ["redis-server", "--port", str(port), "--bind", "127.0.0.1", "--save", ""]
+    server = Daemon(argv, tmp_path / "redis.log", cwd=tmp_path).wait_for("Ready to accept")
+    yield port
+    server.kill()
+
+
+@pytest.fixture
+def web():
+    """Another loopback server, for pages and webhooks."""
+    server = ScriptedModel()
+    server.root = server.url.removesuffix("/v1")
+    server.fallback = lambda request: Raw(200, {})
+    yield server
+    server.close()

@@ -17,6 +17,7 @@ class Say:
     prompt_tokens: int | None = None
     then: str = "end"  # or "cut", "stall", "keep-alive", "error"
     extra: dict = field(default_factory=dict)
+    calls: list = field(default_factory=list)
 
 
 @dataclass
@@ -43,8 +44,18 @@ def plan(*tasks):
     )
 
 
+def calls(*made, text="", **fields):
+    """Each call is a tool's name and its arguments, as a dict or as the very text to send."""
+    listed = [(name, given if isinstance(given, str) else json.dumps(given)) for name, given in made]
+    return Say(text, **{"finish": "tool_calls", **fields}, calls=listed)
+
+
+def stream(*events):
+    return Raw(200, "".join(f"data: {json.dumps(event)}\n\n" for event in events), kind="text/event-stream")
+
+
 def prompt_of(request):
-    return "\n".join(message["content"] for message in request["messages"])
+    return "\n".join(message.get("content") or "" for message in request["messages"])
 
 
 class ScriptedModel:
@@ -52,6 +63,7 @@ class ScriptedModel:
 
     def __init__(self):
         self.script, self.requests, self.headers, self.times, self.pages = [], [], [], [], {}
+        self.routes = []
         self.fallback = lambda request: error(400, "the script has run out")
         self.billed = self.in_flight = self.most_in_flight = self.hang_ups = 0
         self.closing = threading.Event()
@@ -93,7 +105,7 @@ class ScriptedModel:
 
 
 class _Server(ThreadingHTTPServer):
-    request_queue_size = 64
+    request_queue_size = 512
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -111,10 +123,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         page = self.server.model.pages.get(self.path)
+        page = page() if callable(page) else page
         self._send(page if isinstance(page, Raw) else Raw(200, page) if page else error(404, "no such page"))
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.server.model.routes.append(self.path)
         with self.server.model.answering(request, self.headers) as reply:
             self._send(reply) if isinstance(reply, Raw) else self._stream(reply, request)
 
@@ -150,6 +164,13 @@ class _Handler(BaseHTTPRequestHandler):
         for start in range(0, len(text), 16):
             self._event({"choices": [{"index": 0, "delta": {"content": text[start : start + 16]}}]})
             model.closing.wait(say.pause)
+        for index, (name, arguments) in enumerate(say.calls):
+            first = {
+                "id": f"call-{len(model.requests)}-{index}",
+                "function": {"name": name, "arguments": arguments[:5]},
+            }
+            for piece in (first, {"function": {"arguments": arguments[5:]}}):
+                self._event({"choices": [{"index": 0, "delta": {"tool_calls": [{"index": index, **piece}]}}]})
         if say.then == "cut":
             self.close_connection = True
             return

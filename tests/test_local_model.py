@@ -12,7 +12,6 @@ from huggingface_hub import constants
 
 from agents.errors import Stopped, UsageError
 from agents.llm import hub as hub_module
-from agents.llm import local
 from agents.llm.weights import DEFAULT_REPOSITORY, FALLBACK_REPOSITORY, find_weights
 from babycoder import BabycoderError
 
@@ -156,7 +155,7 @@ def test_a_bad_source_is_explained(hub, source, message):
 def test_with_no_key_the_model_is_local_and_a_missing_extra_is_one_line(bench, monkeypatch):
     for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "BABYCODER_MODEL"):
         monkeypatch.delenv(name)
-    monkeypatch.setattr(local, "find_spec", lambda name: None)
+    monkeypatch.setattr("agents.extras.find_spec", lambda name: None)
     with pytest.raises(BabycoderError, match=r'^[^\n]*pip install "\.\[local\]"[^\n]*$'):
         bench.run()
     assert bench.events[0].model == "local"

@@ -1,6 +1,8 @@
 """The contract's Python functions that start runs and commands."""
 
+import contextlib
 import json
+import logging
 from typing import TYPE_CHECKING, Any
 
 from ..errors import BabycoderError, UsageError
@@ -18,12 +20,18 @@ def run(objective: str, *, on_event: Listener | None = None, **options: Any) -> 
 
     A failed or stopped run is a result. Bad usage, settings or input raise a `BabycoderError`.
     """
+    from ..announcing.announcement import Announcement
+    from ..announcing.announcer import Announcer
     from .lifecycle import Lifecycle
 
     lifecycle = Lifecycle(on_event or (lambda event: None))
     finished = lifecycle.start(lambda settings: objective, options)
     if lifecycle.cause and (finished.status == "error" or isinstance(lifecycle.cause, KeyboardInterrupt)):
         raise lifecycle.cause
+    if finished.run_id:
+        warn = logging.getLogger("babycoder").warning
+        with contextlib.closing(Announcer(load_settings(options), warn)) as announce:
+            announce(Announcement.of_run(finished))
     return finished
 
 
@@ -48,7 +56,7 @@ def execute_command(
     }
     settings = load_settings(options)
     folder = Playground.at(settings.playground)
-    shell = Shell(settings, folder, Redactor(settings.keys))
+    shell = Shell(settings, folder, Redactor(settings.secrets))
     folder.create()
     return shell.run(command)
 

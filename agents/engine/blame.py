@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from ..roles.mentions import is_test_file
-from ..roles.prompting import clip
+from ..workspace.text import clip
 from .checks.result import Check
 
 _MOST_FAILURES_SHOWN = 3

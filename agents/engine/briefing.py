@@ -7,15 +7,15 @@ from collections.abc import Collection
 
 from ..errors import UsageError
 from ..llm.replies import fenced
+from ..memory.recall import listed_facts
 from ..roles.imports import module_name
 from ..roles.mentions import existing_mentions, is_test_file
 from ..roles.plan import Task
-from ..roles.prompting import clip
 from ..workspace.history import net_changes
 from ..workspace.languages import is_python, language_of, suffix_of
 from ..workspace.outline import signatures
 from ..workspace.paths import is_secret
-from ..workspace.text import TextFile
+from ..workspace.text import TextFile, clip
 from .session import Session
 
 _MOST_PACKAGES = 30
@@ -50,11 +50,11 @@ def file_list(files: list[str], first: Collection[str], most: int) -> str:
 
 
 def house_rules(session: Session) -> str:
-    """AGENTS.md, in at most about a sixth of the prompt."""
-    text = (read_text(session, "AGENTS.md") or "").strip()
-    return (
-        f"Follow the project's rules:\n{text[: min(session.model.prompt_room // 2, 12_000)]}" if text else ""
-    )
+    """What is remembered, then AGENTS.md, in at most about a sixth of the prompt."""
+    room = min(session.model.prompt_room // 2, 12_000)
+    facts = listed_facts(session.journal.header.get("facts", ()), room // 2)
+    text = f"{facts}\n{(read_text(session, 'AGENTS.md') or '').strip()}".strip()
+    return f"Follow the project's rules:\n{text[:room]}" if text else ""
 
 
 def how_arguments_arrive(path: str, objective: str) -> str:

@@ -8,8 +8,9 @@ from functools import partial
 from ..events import CommandFinished
 from ..roles.command import command_question
 from ..roles.plan import Task
-from ..roles.prompting import Brief, ask_until_usable, clip
+from ..roles.prompting import Brief, ask_until_usable
 from ..sandbox.process import CommandResult
+from ..workspace.text import clip
 from ..workspace.tree import changed_since, walk
 from . import briefing
 from .outcome import TaskOutcome
@@ -39,7 +40,7 @@ def carry_out_command(session: Session, task: Task) -> TaskOutcome:
                 f"{owner}, correction {len(session.journal.all('feedback'))}", 1, session.settings.attempts
             )
             continue
-        result = _run(session, task, command)
+        result = run_as_step(session, owner, task.id, command)
         excuse = session.shell.excuse(command, result)
         if excuse and is_install(command):
             if not (
@@ -48,7 +49,7 @@ def carry_out_command(session: Session, task: Task) -> TaskOutcome:
                 session.warn(f"Not installed: {excuse}")
                 return TaskOutcome("skipped", excuse, blocks=False)
             session.roll_back([owner], keep_copies=True)
-            result, excuse = _run(session, task, command, network=True), None
+            result, excuse = run_as_step(session, owner, task.id, command, network=True), None
         if result.exit_code == 0:
             return TaskOutcome("done")
         tried.append(command)
@@ -80,13 +81,15 @@ def _ask(session: Session, task: Task, notes: list[str], labels: Iterator[str]) 
     )
 
 
-def _run(session: Session, task: Task, command: str, network: bool = False) -> CommandResult:
+def run_as_step(
+    session: Session, owner: str, task_id: int | None, command: str, network: bool = False
+) -> CommandResult:
     root = session.playground.root
     before = walk(root)
-    with session.step(f"task {task.id}", task.id):
+    with session.step(owner, task_id):
         began = time.time_ns()
         result = session.shell.run(command, network=network)
-        session.emit(CommandFinished(task_id=task.id, command=command, **vars(result)))
+        session.emit(CommandFinished(task_id=task_id, command=command, **vars(result)))
     after = walk(root)
     touched = {
         path for path in {*before.dependencies, *after.dependencies} if changed_since(root / path, began)

@@ -7,9 +7,8 @@ from typing import Literal
 
 from ..errors import BabycoderError, EditError, PathError, PromptTooLong, UnusableReply
 from ..roles.mentions import is_test_file
-from ..roles.prompting import clip
 from ..roles.proposal import Proposal
-from ..workspace.text import TextFile
+from ..workspace.text import TextFile, clip
 from . import blame, briefing
 from .checks.checker import Checker
 from .checks.result import Check

@@ -2,16 +2,17 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
-from ..errors import BabycoderError, Interrupted, Stopped, StorageError, UnusableReply, UsageError
-from ..events import Finished, Listener, Started, Usage, Warned
+from ..errors import BabycoderError, StorageError, UsageError
+from ..events import Finished, Listener, Started, Warned
 from ..llm import catalogue
 from ..llm.budget import Budget
-from ..llm.connection import Connection, model_name, model_price
+from ..llm.connection import Connection, Served, model_name, model_price, require_model
 from ..llm.model import Model
+from ..memory.recall import Memory
 from ..redaction import Redactor
 from ..roles.plan import read_plan_file
 from ..sandbox.backends import BACKENDS
@@ -28,7 +29,30 @@ from .past import open_history
 from .session import Session
 from .shell import Shell
 from .steps import take_steps
-from .verdict import Verdict
+from .verdict import Verdict, verdict_on
+
+
+@dataclass(frozen=True)
+class Host:
+    """What a larger program, such as a server or a conversation, gives the runs that it starts."""
+
+    served: Callable[[], Served] | None = None
+    budget: Budget | None = None
+    run_id: str | None = None
+    facts: Sequence[str] | None = None
+    """What is remembered, where that was read on another machine."""
+    findings: Sequence[str] = ()
+    """Such as a review's. Every agent is told them, but an example in them is no evidence."""
+    examples_from: str | None = None
+    """The user's own words, where a model worded the objective."""
+
+
+class Errand(NamedTuple):
+    """Work with a run's lock, sandbox and snapshots, but no plan and no model."""
+
+    title: str
+    work: Callable[[Session], Verdict]
+    is_journalled: bool
 
 
 @dataclass
@@ -37,6 +61,7 @@ class Lifecycle:
 
     listener: Listener
     operator: Operator | None = None
+    host: Host = field(default_factory=Host)
     cause: BaseException | None = None
     _session: Session | None = None
     _cleanup: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
@@ -48,13 +73,16 @@ class Lifecycle:
     def resume(self, run_id: str | None, options: Mapping[str, Any], force: bool = False) -> Finished:
         return self._conduct(lambda: self._resume(run_id, options, force))
 
+    def attend(self, errand: Errand, settings: Settings) -> Finished:
+        return self._conduct(lambda: self._attend(errand, settings))
+
     def _conduct(self, work: Callable[[], Verdict | Finished]) -> Finished:
         with self._cleanup:
             try:
                 ending = work()
             except (BabycoderError, KeyboardInterrupt, OSError) as cause:
                 self.cause = StorageError.caused_by(cause, "go on") if isinstance(cause, OSError) else cause
-                ending = _verdict_on(self.cause, has_begun=self._session is not None)
+                ending = verdict_on(self.cause, has_begun=self._session is not None)
             except Exception as bug:
                 self._finish(Verdict("error", f"A fault in babycoder ended the run: {bug!r}.", 2))
                 raise
@@ -68,7 +96,7 @@ class Lifecycle:
         if session := self._session:
             session.model.budget.cancel()
             details |= {"reason": session.redactor.text(verdict.reason), "usage": session.model.budget.spent}
-            details["run_id"] = None if session.settings.plan_only else session.run_id
+            details["run_id"] = session.run_id or None
             with contextlib.suppress(StorageError):
                 details["files"] = session.history.changed_files(session.run_id)
                 session.record("finished", Finished(**details).as_dict())
@@ -78,33 +106,31 @@ class Lifecycle:
 
     def _start(self, read_objective: Callable[[Settings], str], options: Mapping[str, Any]) -> Verdict:
         settings = load_settings(options)
-        redactor = Redactor(settings.keys)
+        redactor = Redactor(settings.secrets)
         objective = redactor.text(checked_objective(read_objective(settings)))
         playground = Playground.at(settings.playground)
         tasks = read_plan_file(settings.plan, playground) if settings.plan else None
         self._check_usage(settings)
-        budget = Budget(settings, model_price(settings), Usage(cost=0.0 if model_price(settings) else None))
-        shell = Shell(settings, playground, redactor)
-        history = self._open(settings, playground, shell)
         plan = {"tasks": [task.as_dict() for task in tasks]} if tasks else None
-        header = redactor.data(
-            {
-                "objective": objective,
-                "plan": plan,
-                "playground": str(playground.root),
-                **resuming.kept_options(settings),
-            }
-        )
-        journal = (
-            Journal(history.store, "", time.time(), header)
-            if settings.plan_only
-            else Journal.begin(history.store, header)
-        )
-        session = Session(
-            settings, objective, playground, history, journal, redactor, self.listener, self.operator
-        )
-        self._begin(session, shell, budget, resumed=False)
+        facts, notes = self.host.facts, list(settings.notes)
+        if facts is None:
+            with contextlib.closing(Memory(settings, notes.append)) as memory:
+                facts = memory.facts(settings.user)
+        header = {
+            "objective": objective,
+            "plan": plan,
+            "facts": facts,
+            "examples_from": self.host.examples_from,
+        }
+        settings = replace(settings, notes=tuple(notes))
+        session = self._open(settings, redactor, header, is_journalled=not settings.plan_only)
+        for finding in self.host.findings:
+            session.add_finding(finding)
         return take_steps(session)
+
+    def _attend(self, errand: Errand, settings: Settings) -> Verdict:
+        header = {"objective": errand.title, "plan": None, "errand": True}
+        return errand.work(self._open(settings, Redactor(settings.secrets), header, errand.is_journalled))
 
     def _resume(self, run_id: str | None, options: Mapping[str, Any], force: bool) -> Verdict | Finished:
         present = load_settings(options)
@@ -113,12 +139,20 @@ class Lifecycle:
         journal = find_journal(history.store, run_id, undos=False)
         if (ending := journal.ending()) and ending["status"] not in ("stopped", "error"):
             self.listener(Warned(message=f"Run {journal.run_id} had already finished.", level="info"))
-            ending["usage"] = Usage(**ending["usage"])
-            return Finished(**ending)
+            return Finished.of(ending)
+        if journal.is_errand:
+            raise UsageError(
+                f"Run {journal.run_id} was one command from a conversation. It can be undone, but not resumed."
+            )
         settings = resuming.resumed_settings(journal, present, options)
         self._check_usage(settings)
-        budget = Budget(settings, model_price(settings), *resuming.spending(journal, model_price(settings)))
-        redactor = Redactor(settings.keys)
+        budget = Budget(
+            settings,
+            model_price(settings),
+            *resuming.spending(journal, model_price(settings)),
+            self.host.budget,
+        )
+        redactor = Redactor(settings.secrets)
         shell = Shell(settings, playground, redactor)
         shell.tether = Tether(history.stamp, lock)
         session = Session(
@@ -144,23 +178,45 @@ class Lifecycle:
             raise UsageError(
                 "--feedback needs someone to ask. Use it on the command line, with input attached."
             )
-        if not (settings.model_is_local or settings.api_key or settings.base_url):
-            raise UsageError(
-                f"The model {settings.model} needs OPENAI_API_KEY or OPENAI_BASE_URL. Or use --model local."
-            )
+        require_model(settings)
 
-    def _open(self, settings: Settings, playground: Playground, shell: Shell) -> History:
+    def _open(
+        self, settings: Settings, redactor: Redactor, header: dict[str, Any], is_journalled: bool
+    ) -> Session:
+        playground = Playground.at(settings.playground)
+        budget = Budget(settings, model_price(settings), within=self.host.budget)
+        shell = Shell(settings, playground, redactor)
         if settings.plan_only:
             store = Store(playground.state_folder(settings.home))
             self._cleanup.callback(store.close)
-            return History(playground, store)
-        history, lock = self._cleanup.enter_context(open_history(settings, playground))
-        shell.tether = Tether(history.stamp, lock)
-        return history
+            history = History(playground, store)
+        else:
+            history, lock = self._cleanup.enter_context(open_history(settings, playground))
+            shell.tether = Tether(history.stamp, lock)
+        header = redactor.data(
+            {**header, "playground": str(playground.root), **resuming.kept_options(settings)}
+        )
+        journal = (
+            Journal.begin(history.store, header, self.host.run_id)
+            if is_journalled
+            else Journal(history.store, "", time.time(), header)
+        )
+        session = Session(
+            settings,
+            header["objective"],
+            playground,
+            history,
+            journal,
+            redactor,
+            self.listener,
+            self.operator,
+        )
+        self._begin(session, shell, budget, resumed=False)
+        return session
 
     def _begin(self, session: Session, shell: Shell, budget: Budget, resumed: bool) -> None:
         settings = session.settings
-        connection = Connection(settings, session.emit)
+        connection = Connection(settings, session.emit, self.host.served)
         self._cleanup.callback(connection.close)
         session.shell, shell.budget, shell.warn = shell, budget, session.warn
         session.model = Model(
@@ -187,15 +243,3 @@ class Lifecycle:
         ):
             if note:
                 session.warn(note)
-
-
-def _verdict_on(cause: BaseException, has_begun: bool) -> Verdict:
-    if isinstance(cause, KeyboardInterrupt | Interrupted):
-        return Verdict("stopped", "Interrupted." + " `babycoder resume` goes on from here." * has_begun, 130)
-    if isinstance(cause, Stopped) or (isinstance(cause, StorageError) and has_begun):
-        return Verdict("stopped", str(cause), 3)
-    return (
-        Verdict("failed", str(cause), 1)
-        if isinstance(cause, UnusableReply)
-        else Verdict("error", str(cause), 2)
-    )

@@ -16,10 +16,11 @@ from ..roles.mentions import (
 )
 from ..roles.plan import Task, parse_plan
 from ..roles.planner import Look, propose_plan
-from ..roles.prompting import Brief, clip
+from ..roles.prompting import Brief
 from ..roles.router import route_by_model, route_by_rule
 from ..roles.rule_planner import plan_by_rule
 from ..workspace.journal import Journal, all_journals
+from ..workspace.text import clip
 from . import briefing
 from .checks.checker import Checker
 from .localising import Suspect
@@ -67,9 +68,8 @@ def _previous_run(session: Session, files: list[str]) -> Journal | None:
     """The last run whose work is still there."""
     history, present = session.history, set(files)
     for journal in reversed(all_journals(history.store)):
-        changes = (
-            history.changes(journal.run_id) if not journal.undoes and journal.run_id != session.run_id else []
-        )
+        is_other_run = not (journal.undoes or journal.is_errand or journal.run_id == session.run_id)
+        changes = history.changes(journal.run_id) if is_other_run else []
         if any(
             change.path in present and history.snapshots.version(change.path) != change.old
             for change in changes
@@ -91,7 +91,7 @@ def _is_done_already(session: Session, previous: Journal) -> bool:
 def _first_plan(session: Session, checker: Checker, files: list[str]) -> list[Task]:
     objective = session.objective
     earlier = _previous_run(session, files)
-    if earlier and _is_done_already(session, earlier):
+    if earlier and not session.findings and _is_done_already(session, earlier):
         session.inform(f"Run {earlier.run_id} already did this objective, so it is only checked again.")
         return []
     rename = find_rename(objective)

@@ -6,9 +6,9 @@ from ..errors import PromptTooLong, UnusableReply
 from ..events import Planned
 from ..roles.mentions import existing_mentions
 from ..roles.plan import Task
-from ..roles.prompting import clip
 from ..workspace.diffs import change_diff
 from ..workspace.history import net_changes
+from ..workspace.text import clip
 from . import blame, briefing
 from .checks.checker import Checker
 from .checks.result import Check

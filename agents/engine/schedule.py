@@ -6,9 +6,9 @@ from dataclasses import asdict
 from ..errors import EditError, PathError, PromptTooLong, Stopped, UnusableReply
 from ..events import TaskFinished, TaskStarted
 from ..roles.plan import Task, prerequisites
-from ..roles.prompting import clip
 from ..roles.proposal import Proposal
 from ..roles.router import agent_for_file
+from ..workspace.text import clip
 from . import briefing
 from .commands import carry_out_command
 from .outcome import TaskOutcome

@@ -1,12 +1,17 @@
 """Finds the places in the playground that a request is about."""
 
 from collections import defaultdict
+from typing import Protocol
 
 from ..errors import UsageError
+from ..events import Event, Warned
 from ..llm.embeddings import Embedder, choose_embedder, embed_changes, nearest
+from ..llm.model import Model
 from ..roles.mentions import is_test_file
+from ..settings import Settings
 from ..workspace.index import Index, Piece, open_index
-from .session import Session
+from ..workspace.paths import Playground
+from ..workspace.tree import Tree
 
 _CANDIDATES = 50
 _FUSION_DAMPING = 5
@@ -36,20 +41,30 @@ def ranked(index: Index, embedder: Embedder | None, request: str, most: int) -> 
     return list(best.values())[:most]
 
 
-def search(session: Session, request: str, most: int) -> list[Piece]:
-    setting = session.settings.embeddings
-    with open_index(session.history.store.folder) as index:
-        index.update(session.tree)
-        embedder = choose_embedder(setting, session.model)
+class Searcher(Protocol):
+    @property
+    def tree(self) -> Tree: ...
+
+    settings: Settings
+    playground: Playground
+    model: Model
+
+    def emit(self, event: Event) -> None: ...
+
+
+def search(asker: Searcher, request: str, most: int) -> list[Piece]:
+    setting = asker.settings.embeddings
+    with open_index(asker.playground.state_folder(asker.settings.home)) as index:
+        index.update(asker.tree)
+        embedder = choose_embedder(setting, asker.model)
         waiting = len(index.unembedded(embedder.name)) if embedder else 0
         if embedder and (setting != "auto" or waiting <= _MOST_EMBEDDED_UNASKED):
             if waiting > 200:
-                session.inform(
-                    f"Embedding {waiting:,} pieces of code with {embedder.name}; later runs reuse them."
-                )
+                message = f"Embedding {waiting:,} pieces of code with {embedder.name}; later runs reuse them."
+                asker.emit(Warned(message=message, level="info"))
             try:
-                embed_changes(index, embedder, session.model.budget.check)
+                embed_changes(index, embedder, asker.model.budget.check)
                 return ranked(index, embedder, request, most)
             except UsageError as problem:
-                session.warn(f"Searching by words alone: {problem}")
+                asker.emit(Warned(message=f"Searching by words alone: {problem}"))
         return ranked(index, None, request, most)

@@ -11,14 +11,13 @@ from ..errors import EditError, Interrupted
 from ..events import Delta, Event, FileChanged, Listener, Warned
 from ..llm.model import Model
 from ..redaction import Redactor
-from ..roles.prompting import clip
 from ..settings import Settings
 from ..workspace.diffs import change_diff
 from ..workspace.history import REVERTED, History, lost_for_good
 from ..workspace.journal import Journal
 from ..workspace.paths import Playground, is_secret
 from ..workspace.snapshots import Change
-from ..workspace.text import printable
+from ..workspace.text import clip, printable
 from ..workspace.tree import Tree, walk
 from .operator import Decision, Operator
 from .shell import Shell
@@ -70,7 +69,7 @@ class Session:
         return {path for entry in self.journal.all("renamed") for path in entry["paths"]}
 
     def record(self, kind: str, data: dict[str, Any]) -> None:
-        if not self.settings.plan_only:
+        if self.run_id:
             self.journal.add(kind, self.redactor.data(data))
 
     def emit(self, event: Event) -> None:

@@ -44,6 +44,16 @@ def is_install(command: str) -> bool:
     return _INSTALL.search(command) is not None
 
 
+def read_dotenvs(tree: Tree) -> Iterator[tuple[Path, str]]:
+    for path in (tree.root / name for name in tree.dotenvs):
+        with contextlib.suppress(OSError, UsageError):
+            yield path, read_typed_stream(io.BytesIO(path.read_bytes() if path.is_file() else b""), path.name)
+
+
+def secret_values(dotenv: str) -> list[str]:
+    return [value for name, value in parse_dotenv(dotenv).items() if _SECRET_NAME.search(name.upper())]
+
+
 class Shell:
     def __init__(self, settings: Settings, playground: Playground, redactor: Redactor) -> None:
         self.playground, self.timeout, self.network = (
@@ -72,16 +82,11 @@ class Shell:
     def learn_secrets(self, tree: Tree) -> list[Path]:
         """Mask what the playground's .env files hold, and return those that hold the API key."""
         key_files = []
-        for path in (tree.root / name for name in tree.dotenvs):
-            with contextlib.suppress(OSError, UsageError):
-                text = read_typed_stream(io.BytesIO(path.read_bytes() if path.is_file() else b""), path.name)
-                values = parse_dotenv(text)
-                self._dotenv_lines.add(line.strip() for line in text.split("\n") if "=" in line)
-                self._redactor.add(
-                    value for name, value in values.items() if _SECRET_NAME.search(name.upper())
-                )
-                if "OPENAI_API_KEY" in values or any(key in text for key in self._settings.keys):
-                    key_files.append(path.resolve())
+        for path, text in read_dotenvs(tree):
+            self._dotenv_lines.add(line.strip() for line in text.split("\n") if "=" in line)
+            self._redactor.add(secret_values(text))
+            if "OPENAI_API_KEY" in parse_dotenv(text) or any(key in text for key in self._settings.keys):
+                key_files.append(path.resolve())
         return key_files
 
     def mask(self, output: str) -> str:

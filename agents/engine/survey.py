@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from ..llm.replies import fenced
 from ..roles.mentions import existing_mentions, is_test_file, mentioned_names, resolve
 from ..roles.planner import Look
-from ..roles.prompting import clip
 from ..workspace.index import Piece
 from ..workspace.languages import is_source
 from ..workspace.outline import descend, outline
 from ..workspace.symbols import find_definitions
-from ..workspace.text import bare_lines, join_lines
+from ..workspace.text import bare_lines, clip, join_lines
 from . import briefing
 from .checks.check_commands import CHECK_COMMAND
 from .checks.checker import Checker

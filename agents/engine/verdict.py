@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ..errors import Interrupted, Stopped, StorageError, UnusableReply
 from ..events import Status
 from ..settings import Settings
 from .checks.result import Check
@@ -86,3 +87,16 @@ def _caveats(outcomes: dict[int, TaskOutcome], checks: list[Check]) -> list[str]
                 f"Task {task_id}{' was skipped' * (outcome.state == 'skipped')}: {outcome.reason.rstrip('.')}."
             )
     return caveats
+
+
+def verdict_on(cause: BaseException, has_begun: bool) -> Verdict:
+    """For work that something cut short."""
+    if isinstance(cause, KeyboardInterrupt | Interrupted):
+        return Verdict("stopped", "Interrupted." + " `babycoder resume` goes on from here." * has_begun, 130)
+    if isinstance(cause, Stopped) or (isinstance(cause, StorageError) and has_begun):
+        return Verdict("stopped", str(cause), 3)
+    return (
+        Verdict("failed", str(cause), 1)
+        if isinstance(cause, UnusableReply)
+        else Verdict("error", str(cause), 2)
+    )

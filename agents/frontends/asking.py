@@ -43,6 +43,10 @@ class TerminalOperator:
             answer = _ask(f"`{safe(command)}` needs the network. Allow it for this command? [y/N] ")
         return (answer or "").lower() in ("y", "yes")
 
+    def allow_run(self, objective: str) -> bool:
+        answer = _ask(f"Start a run with this objective?\n  {safe(objective)}\n[y/N] ")
+        return (answer or "").lower() in ("y", "yes")
+
 
 def _ask(question: str) -> str | None:
     """None at the end of input: silence is never consent."""

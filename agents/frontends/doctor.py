@@ -1,5 +1,6 @@
 """`babycoder doctor`: what a run would use, where each setting came from, and what to fix."""
 
+import argparse
 import contextlib
 import re
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from ..llm.local import missing_extra
 from ..redaction import Redactor
 from ..sandbox.backends import AUTOMATIC, BACKENDS, choose_backend, probe
 from ..sandbox.environment import choose_python
-from ..settings import FORMS, Settings
+from ..settings import FORMS, SECRETS, Settings
 from ..workspace.paths import Playground
 from .views import safe
 
@@ -18,9 +19,9 @@ Finding = tuple[str, str]
 """`ok`, `note` or `FIX`, and the text."""
 
 
-def examine(settings: Settings) -> int:
+def examine(settings: Settings, arguments: argparse.Namespace) -> int:
     sections = {"Sandbox": _sandbox, "Model": _model, "Playground": _playground, "Settings": _settings}
-    redactor, has_problem = Redactor(settings.keys), False
+    redactor, has_problem = Redactor(settings.secrets), False
     for title, section in sections.items():
         findings: list[Finding] = []
         try:
@@ -88,9 +89,9 @@ def _playground(settings: Settings) -> Iterator[Finding]:
 def _settings(settings: Settings) -> Iterator[Finding]:
     for name in FORMS:
         value = getattr(settings, name)
-        if name == "api_key" and value:
+        if name in SECRETS and value:
             value = "(set)"
-        elif name == "base_url" and value:
+        elif name.endswith(("_url", "_host", "_addr")) and value:
             value = re.sub(r"//[^/]*@", "//", value)
         if value or name in settings.sources:
             yield "", f"{name} = {value}  ({settings.sources.get(name, 'default')})"

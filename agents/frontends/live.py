@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TextIO
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -43,10 +43,10 @@ def coloured_diff(diff: str, most_lines: int | None = None, with_headers: bool =
 
 
 class LiveView(PlainView):
-    def __init__(self, shows_diffs: bool) -> None:
-        super().__init__()
+    def __init__(self, shows_diffs: bool, stream: TextIO | None = None) -> None:
+        super().__init__(stream)
         self._shows_diffs = shows_diffs
-        self._console = Console(highlight=False)
+        self._console = Console(file=stream, highlight=False)
         self._tasks: dict[int, dict[str, Any]] = {}
         self._states: dict[int, str] = {}
         self._streams: dict[int | None, Delta] = {}

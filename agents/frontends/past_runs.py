@@ -3,7 +3,6 @@
 import argparse
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from ..engine.past import has_history, open_history, undo, view_history
@@ -51,7 +50,7 @@ def _size(folder: Path) -> int:
 
 
 def show_diff(settings: Settings, arguments: argparse.Namespace) -> int:
-    redactor = Redactor(settings.keys)
+    redactor = Redactor(settings.secrets)
     with view_history(settings) as history:
         run_id = find_journal(history.store, arguments.run_id).run_id
         changes = [change for change in history.changes(run_id) if not change.is_folder]
@@ -96,7 +95,9 @@ def write_report(settings: Settings, arguments: argparse.Namespace) -> int:
     with view_history(settings) as history:
         journal = find_journal(history.store, arguments.run_id, undos=False)
         page = (
-            Redactor(settings.keys).text(render_report(history, journal)).encode("utf-8", "backslashreplace")
+            Redactor(settings.secrets)
+            .text(render_report(history, journal))
+            .encode("utf-8", "backslashreplace")
         )
         target = Path(arguments.output or history.store.folder / "reports" / f"{journal.run_id}.html")
     if arguments.output == "-":
@@ -109,11 +110,3 @@ def write_report(settings: Settings, arguments: argparse.Namespace) -> int:
         raise StorageError.caused_by(error, f"write {target}") from None
     print(safe(str(target.resolve())))
     return 0
-
-
-COMMANDS: dict[str, Callable[[Settings, argparse.Namespace], int]] = {
-    "runs": list_runs,
-    "diff": show_diff,
-    "undo": undo_run,
-    "report": write_report,
-}

@@ -19,6 +19,7 @@ from ..events import (
     Started,
     TaskFinished,
     TaskStarted,
+    Usage,
     Warned,
 )
 from ..settings import Settings
@@ -42,11 +43,18 @@ def safe(text: str) -> str:
     )
 
 
-def describe_usage(finished: Finished) -> str:
-    usage = finished.usage
+def is_live(stream: TextIO, coloured: bool = False) -> bool:
+    return (
+        stream.isatty() and os.environ.get("TERM") != "dumb" and not (coloured and os.environ.get("NO_COLOR"))
+    )
+
+
+def describe_usage(usage: Usage, seconds: float) -> str:
     cost = "cost unknown" if usage.cost is None else f"${usage.cost:.4f}" if usage.cost else "$0"
     calls = f"{usage.calls} call{'s' * (usage.calls != 1)}"
-    return f"{calls} · {usage.prompt_tokens:,} + {usage.completion_tokens:,} tokens · {cost} · {finished.seconds:.1f} s"
+    return (
+        f"{calls} · {usage.prompt_tokens:,} + {usage.completion_tokens:,} tokens · {cost} · {seconds:.1f} s"
+    )
 
 
 def _excerpt(output: str) -> list[Line]:
@@ -161,7 +169,7 @@ class PlainView(View):
             lines.append((f"Files: {', '.join(event.files[:_MOST_FILES])}{more}", ""))
         if not self._playground:
             return lines
-        lines.append((describe_usage(event), "dim"))
+        lines.append((describe_usage(event.usage, event.seconds), "dim"))
         steps = ["resume"] * (event.status == "stopped") + ["diff", "undo"] * bool(event.files) + ["report"]
         relative = os.path.relpath(self._playground)
         place = (
@@ -194,7 +202,7 @@ def choose_view(settings: Settings) -> View:
         return JsonView()
     if settings.plan_only:
         return PlanView()
-    if sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
+    if is_live(sys.stdout):
         from .live import LiveView
 
         return LiveView(shows_diffs=not settings.feedback)

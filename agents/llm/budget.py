@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from ..errors import Stopped, UsageError
 from ..events import Usage
@@ -19,10 +19,17 @@ CACHE_WRITE_RATE = 1.25
 
 
 class Budget:
+    """A budget `within` another, such as a run's within a day's, obeys and charges that one too."""
+
     def __init__(
-        self, settings: Settings, price: Price | None, spent: Usage, spent_seconds: float = 0
+        self,
+        settings: Settings,
+        price: Price | None,
+        spent: Usage | None = None,
+        spent_seconds: float = 0,
+        within: "Budget | None" = None,
     ) -> None:
-        self.price, self.spent = price, spent
+        self.price, self.spent, self._within = price, spent or Usage(cost=0.0 if price else None), within
         self._max_cost, self._max_tokens = settings.max_cost, settings.token_budget
         self._minutes = settings.max_minutes
         if self._max_cost and price is None:
@@ -59,6 +66,8 @@ class Budget:
         self._cancelled.set()
 
     def check(self) -> None:
+        if self._within:
+            self._within.check()
         if self._cancelled.is_set():
             raise Stopped("The run was ended.")
         if self.seconds_left <= 0:
@@ -82,10 +91,20 @@ class Budget:
     def charge(self, usage: Usage) -> None:
         with self._changed:
             self.spent = self.spent.plus(usage)
+        if self._within:
+            self._within.charge(usage)
 
     @contextmanager
     def reserve(self, prompt_tokens: int, wanted_reply: int) -> Iterator[int]:
         """Yield the longest reply that is affordable. Charge the call before leaving the block."""
+        outer = (
+            self._within.reserve(prompt_tokens, wanted_reply) if self._within else nullcontext(wanted_reply)
+        )
+        with outer as allowed, self._reserve(prompt_tokens, allowed) as reply:
+            yield reply
+
+    @contextmanager
+    def _reserve(self, prompt_tokens: int, wanted_reply: int) -> Iterator[int]:
         prompt = math.ceil(prompt_tokens * _PROMPT_MARGIN) + _TEMPLATE_TOKENS
         with self._changed:
             self.check()
@@ -105,11 +124,19 @@ class Budget:
 
     def exhausted(self, prompt: int = 0) -> Stopped:
         by_tokens, by_cost = self._affordable(prompt)
+        if self._within and self._within.room(prompt) < self.room(prompt, alone=True):
+            return self._within.exhausted(prompt)
         if by_tokens <= by_cost:
             limit, flag = f"{self._max_tokens:,} tokens", "--token-budget"
         else:
             limit, flag = f"${self._max_cost:g}", "--max-cost"
         return Stopped(f"The budget of {limit} is too small for the next call. Resume with a higher {flag}.")
+
+    def room(self, prompt: int, alone: bool = False) -> float:
+        """The reply tokens that are affordable after this prompt."""
+        return min(
+            *self._affordable(prompt), self._within.room(prompt) if self._within and not alone else math.inf
+        )
 
     def _affordable(self, prompt: int) -> tuple[float, float]:
         """The reply tokens left after this prompt and the calls in flight: by tokens, and by cost."""

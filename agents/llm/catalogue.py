@@ -14,6 +14,7 @@ _WINDOWS = {
     r"gpt-4o|gpt-4\.1|o[134]\b|claude|gemini": 128_000,
     r"deepseek-(chat|flash)": 64_000,
 }
+_TOOLS_NEED_RESPONSES = re.compile(r"gpt-6|(o[13]|gpt-5[.\d]*)-(pro|codex)")
 _PREMIUM = re.compile(r"-(pro|astra)\b|opus")
 _COSTLY_COMPLETION_PRICE = 20
 
@@ -30,6 +31,11 @@ def known_window(model: str) -> int | None:
     return next(
         (window for pattern, window in _WINDOWS.items() if re.match(pattern, _family_name(model))), None
     )
+
+
+def tools_need_responses(model: str) -> bool:
+    # A router's `openai/gpt-6` translates for itself.
+    return _TOOLS_NEED_RESPONSES.match(model.lower()) is not None
 
 
 def cost_warning(model: str, price: Price | None) -> str | None:

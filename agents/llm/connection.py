@@ -2,9 +2,11 @@
 
 import contextlib
 import threading
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
+from ..errors import UsageError
 from ..events import Listener
 from ..settings import Price, Settings
 from . import catalogue
@@ -15,14 +17,26 @@ _DEFAULT_JOBS = 4
 _MOST_SMALL_PARAMETERS = 4_000_000_000
 
 
+Served = tuple[str, str | None]
+"""A server's address and key."""
+
+
 class _Reached(NamedTuple):
     server: Server
     facts: ServerFacts
     name: str
+    key: str | None
 
 
 def model_name(settings: Settings) -> str:
     return settings.model or ("local" if settings.model_is_local else catalogue.DEFAULT_MODEL)
+
+
+def require_model(settings: Settings) -> None:
+    if not (settings.model_is_local or settings.api_key or settings.base_url):
+        raise UsageError(
+            f"The model {settings.model} needs OPENAI_API_KEY or OPENAI_BASE_URL. Or use --model local."
+        )
 
 
 def model_price(settings: Settings) -> Price | None:
@@ -32,8 +46,14 @@ def model_price(settings: Settings) -> Price | None:
 
 
 class Connection:
-    def __init__(self, settings: Settings, emit: Listener) -> None:
-        self._settings, self._emit = settings, emit
+    def __init__(
+        self, settings: Settings, emit: Listener, served: "Callable[[], Served] | None" = None
+    ) -> None:
+        """`served` finds an embedded model that someone else keeps loaded."""
+        self._settings, self._emit, self._served = settings, emit, served
+        self.rejected: set[str] = set()
+        """The parameters that the server has refused."""
+        self.insists_on_responses = False
         self.is_embedded = settings.model_is_local
         self.jobs = 1 if self.is_embedded else settings.jobs or _DEFAULT_JOBS
         self.timeout = settings.api_timeout
@@ -74,6 +94,13 @@ class Connection:
             user_cache_path("babycoder") / "tiktoken", uses_openai_vocabulary=self.server.is_openai
         )
 
+    def require_usable(self) -> None:
+        if problem := self.server.problem():
+            raise UsageError(f"The model's server: {problem}")
+
+    def served(self) -> Served:
+        return self.server.base_url, self.reach().key
+
     def reach(self) -> _Reached:
         with self._mutex:
             self._reached = self._reached or self._connect()
@@ -82,7 +109,9 @@ class Connection:
     def _connect(self) -> _Reached:
         settings = self._settings
         address, key = settings.base_url, settings.api_key
-        if self.is_embedded:
+        if self.is_embedded and self._served:
+            address, key = self._served()
+        elif self.is_embedded:
             from .local import serve_local_model
 
             address, key = self._cleanup.enter_context(serve_local_model(settings, self._emit))
@@ -91,4 +120,4 @@ class Connection:
         self._cleanup.callback(server.close)
         facts = server.facts(settings.model)
         serves_one = settings.model is None and len(facts.models) == 1
-        return _Reached(server, facts, facts.models[0] if serves_one else model_name(settings))
+        return _Reached(server, facts, facts.models[0] if serves_one else model_name(settings), key)

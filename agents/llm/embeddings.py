@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Protocol
 
 from ..errors import UsageError
+from ..extras import has_extra, require_extra
 from ..workspace.index import Index, Piece
 
 if TYPE_CHECKING:
@@ -22,19 +23,13 @@ class Embedder(Protocol):
     def embed(self, texts: list[str]) -> Any: ...
 
 
-def has_local_extra() -> bool:
-    return all(find_spec(name) for name in ("onnxruntime", "tokenizers", "huggingface_hub", "numpy"))
-
-
 def choose_embedder(setting: str, model: "Model") -> Embedder | None:
     """`auto` means the local model wherever its extra is installed."""
     kind, _, name = setting.partition(":")
-    if kind == "off" or (kind == "auto" and not has_local_extra()):
+    if kind == "off" or (kind == "auto" and not has_extra("embeddings")):
         return None
-    if not (has_local_extra() if kind == "local" else find_spec("numpy")):
-        raise UsageError(
-            'Embeddings need an extra: run `pip install ".[embeddings]"` in babycoder\'s source folder.'
-        )
+    if kind == "local" or not find_spec("numpy"):
+        require_extra("embeddings", "Search by embeddings")
     return ApiEmbedder(name or DEFAULT_API_MODEL, model) if kind == "api" else LocalEmbedder()
 
 

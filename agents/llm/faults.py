@@ -18,6 +18,14 @@ _OVERFLOW = re.compile(
     re.IGNORECASE,
 )
 
+_NO_TOOLS = re.compile(
+    r'"param": "tools"|v1/responses|(support|unknown|unrecogni[sz]ed)[^"]{0,40}\b(tool|function)'
+    r"|\b(tool|function)[^{}]{0,40}(supported|requires --|allowed|permitted)",
+    re.IGNORECASE,
+)
+RESPONSES = "the Responses API"
+"""Stands among a request's optional parameters, since a proxy may lack the route."""
+
 
 @dataclass
 class PassingFault(Exception):
@@ -35,6 +43,13 @@ class RejectedParameter(Exception):
 @dataclass
 class Overflow(Exception):
     window: int | None
+
+
+class ToolsRefused(Exception):
+    """The server cannot do function calling with this model, or only through the Responses API."""
+
+    def __init__(self, wants_responses: bool = False) -> None:
+        self.wants_responses = wants_responses
 
 
 class Filtered(Exception):
@@ -60,11 +75,15 @@ def classify(
     if status == 413 or (status != 429 and _OVERFLOW.search(whole)):
         stated = re.search(r'"n_ctx": (\d+)|maximum context length is (\d+)', whole)
         return Overflow(int(stated[1] or stated[2]) if stated else None)
+    if "tools" in optional and status in (400, 404, 405, 422, 500, 501) and _NO_TOOLS.search(whole):
+        return ToolsRefused(wants_responses="responses" in message.lower())
+    if RESPONSES in optional and status in (404, 405, 501):
+        return RejectedParameter(RESPONSES)
     if status is None or status in (408, 409, 429) or status >= 500:
         return PassingFault(
             f"the server answered {status or 'with an error'}: {message}", _retry_after(headers)
         )
-    if status in (400, 422) and (name := _named_parameter(error, whole, optional)):
+    if status in (400, 422) and (name := _named_parameter(error, whole, set(optional) - {"tools"})):
         return RejectedParameter(name)
     fix = {403: "Check that the key may use this model.", 404: "Check --model and OPENAI_BASE_URL."}.get(
         status, ""

@@ -8,23 +8,19 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import UsageError
 from ..events import Listener
+from ..extras import has_extra, how_to_install
 from ..settings import Settings
 
 _WINDOW = 8192
 
 
 def missing_extra() -> str | None:
-    if all(find_spec(name) for name in ("xllamacpp", "gguf", "huggingface_hub", "numpy")):
-        return None
-    return (
-        'The local model needs an extra: run `pip install ".[local]"` in babycoder\'s source folder, '
-        "or set OPENAI_API_KEY or OPENAI_BASE_URL."
-    )
+    how = how_to_install("local", "The local model")
+    return None if has_extra("local") else f"{how}, or set OPENAI_API_KEY or OPENAI_BASE_URL."
 
 
 def idle_cores() -> int:

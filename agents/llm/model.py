@@ -4,18 +4,21 @@ import hashlib
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from typing import Any, Protocol
 
 from ..errors import PromptTooLong, Stopped, UsageError
 from ..events import Delta, Listener, Usage, Warned
-from ..redaction import Redactor
+from ..redaction import Redactor, StreamRedactor
 from ..workspace.text import printable
 from .budget import CACHE_WRITE_RATE, SMALLEST_REPLY, Budget
+from .catalogue import tools_need_responses
 from .connection import Connection
-from .faults import Filtered, Overflow, PassingFault, RejectedParameter
+from .faults import RESPONSES, Filtered, Overflow, PassingFault, RejectedParameter, ToolsRefused
+from .messages import Message, transcript
 from .reading import Reading
 from .tokens import estimate_tokens
 
@@ -32,7 +35,7 @@ _OTHER_CAP = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "m
 class Request:
     label: str
     """Names the call within its run, such as "task 2, attempt 1"."""
-    prompt: str
+    prompt: str = ""
     basis: str = ""
     """The text that the reply will be applied to. A journalled reply is reused only for the same basis."""
     task_id: int | None = None
@@ -44,6 +47,11 @@ class Request:
     opening: str = ""
     """How the reply should begin, for the servers that let us begin it."""
     is_complete: Callable[[str], bool] = field(default=lambda text: False)
+    messages: Sequence[Message] = ()
+    """A conversation to send in place of `prompt`."""
+    tools: Sequence[dict[str, Any]] = ()
+    on_text: Callable[[str], None] | None = None
+    """Gets the streaming text, in place of `delta` events."""
 
     @property
     def key(self) -> str:
@@ -54,6 +62,8 @@ class Request:
 class Reply:
     text: str
     ending: str
+    tool_turn: Message | None = None
+    """If the model called tools: its message, as the server needs it back."""
 
 
 class Recorder(Protocol):
@@ -67,13 +77,13 @@ class Model:
         budget: Budget,
         redactor: Redactor,
         emit: Listener,
-        record: Recorder,
-        earlier_replies: list[dict[str, Any]],
+        record: Recorder = lambda kind, data: None,
+        earlier_replies: Sequence[dict[str, Any]] = (),
     ) -> None:
         self.connection, self.budget, self.redactor = connection, budget, redactor
         self._emit, self._record = emit, record
         self._paid_for = {reply["key"]: reply for reply in earlier_replies if reply["reusable"]}
-        self._rejected: set[str] = set()
+        self._rejected = connection.rejected
         self._calls = count(int(time.time() * 1000))
         self._slots = threading.Semaphore(connection.jobs)
 
@@ -91,6 +101,14 @@ class Model:
         """Whether a request's `opening` is put in the model's mouth."""
         return self.connection.is_small and _PREFILL not in self._rejected
 
+    @property
+    def takes_tools(self) -> bool:
+        return self.connection.reach().facts.takes_tools and "tools" not in self._rejected
+
+    @property
+    def takes_schemas(self) -> bool:
+        return "response_format" not in self._rejected
+
     def require_room(self, tokens: int) -> None:
         if tokens > self.prompt_room:
             raise PromptTooLong(
@@ -101,7 +119,7 @@ class Model:
     def ask(self, request: Request) -> Reply:
         if paid := self._paid_for.get(request.key):
             return Reply(paid["text"], paid["ending"])
-        prompt = self.redactor.text(printable(request.prompt))
+        prompt = self.redactor.text(printable(request.prompt + transcript(request.messages, request.tools)))
         tokens = self.count(prompt + (request.opening if self.begins_replies else ""))
         self.require_room(tokens)
         waits = iter(_WAITS)
@@ -111,6 +129,11 @@ class Model:
                     return self._call(request, prompt, tokens)
             except RejectedParameter as rejected:
                 self._rejected.add(rejected.name)
+            except ToolsRefused as refusal:
+                if not refusal.wants_responses or self.connection.insists_on_responses:
+                    self._rejected.add("tools")
+                    raise
+                self.connection.insists_on_responses = True
             except Overflow as overflow:
                 self._make_room(overflow, tokens, waits)
             except Filtered:
@@ -179,15 +202,18 @@ class Model:
         )
         with self.budget.reserve(tokens, max(wanted, SMALLEST_REPLY)) as cap:
             body, optional = self._body(request, prompt, cap)
-            reading = Reading(self._streamer(request), request.is_complete, request.roominess < 4, cap)
+            streamer = StreamRedactor(self.redactor, request.on_text or partial(self._emit_delta, request))
+            reading = Reading(streamer.add, request.is_complete, request.roominess < 4, cap)
             reading.begin_with(request.opening if self.begins_replies else "")
             call = {"call": next(self._calls), "key": request.key, "label": request.label}
             self._record("prompt", {**call, "task_id": request.task_id, "text": prompt, "tokens": tokens})
             reusable = False
             try:
-                with self.connection.server.stream(body, optional) as chunks:
+                with self.connection.server.stream(body, optional, RESPONSES in optional) as chunks:
                     reading.consume(chunks, self.connection.timeout, self.budget.check, optional)
-                self._reject_if_cut_silently(reading, prompt)
+                streamer.flush()
+                if not request.messages:
+                    self._reject_if_cut_silently(reading, prompt)
                 if reading.ending == "length" and cap < wanted:
                     raise self.budget.exhausted()
                 reusable = True
@@ -200,20 +226,11 @@ class Model:
                 text = reading.refusal or reading.text
                 outcome = {"text": text, "ending": ending, "reusable": reusable, "usage": usage.as_dict()}
                 self._record("reply", {**call, **outcome, "estimated": not reading.usage})
-        return Reply(self.redactor.text(text), ending)
+        tool_turn = reading.calls.as_message(self.redactor.text(text), reading.reasoning)
+        return Reply(self.redactor.text(text), ending, tool_turn)
 
-    def _streamer(self, request: Request) -> Callable[[str], None]:
-        held = ""
-
-        def on_text(piece: str) -> None:
-            nonlocal held
-            text = self.redactor.text(held + piece)
-            point = self.redactor.cut_point(text)
-            held = text[point:]
-            if point:
-                self._emit(Delta(task_id=request.task_id, call=request.label, text=text[:point]))
-
-        return on_text
+    def _emit_delta(self, request: Request, text: str) -> None:
+        self._emit(Delta(task_id=request.task_id, call=request.label, text=text))
 
     def _body(self, request: Request, prompt: str, cap: int) -> tuple[dict[str, Any], list[str]]:
         """The request, and the names of its parameters that a server may reject."""
@@ -231,8 +248,13 @@ class Model:
             schema = {"name": "reply", "strict": True, "schema": request.schema}
             options["response_format"] = {"type": "json_schema", "json_schema": schema}
         options = {name: value for name, value in options.items() if name not in self._rejected}
-        messages = [{"role": "user", "content": prompt}]
+        messages = self.redactor.data(request.messages, printable) or [{"role": "user", "content": prompt}]
+        if request.tools:
+            options["tools"] = self.redactor.data(request.tools)
         optional = list(options)
+        needs_responses = connection.insists_on_responses or tools_need_responses(connection.name)
+        if request.tools and needs_responses and RESPONSES not in self._rejected:
+            optional.append(RESPONSES)
         if request.opening and self.begins_replies:
             messages.append({"role": "assistant", "content": self.redactor.text(request.opening)})
             optional.append(_PREFILL)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .faults import PassingFault, classify
+from .messages import ToolCalls
 
 _POLL_SECONDS = 0.05
 # A server that is about to finish anyway gets to report its usage.
@@ -35,6 +36,7 @@ class Reading:
     usage: dict[str, Any] = field(default_factory=dict)
     was_accepted: bool = False
     """Whether the server began work, and so will bill for the prompt."""
+    calls: ToolCalls = field(default_factory=ToolCalls)
     _was_begun: bool = False
 
     def begin_with(self, opening: str) -> None:
@@ -81,6 +83,7 @@ class Reading:
             self.text += piece
             self.reasoning += thought
             self.refusal += delta.get("refusal") or ""
+            self.calls.take(delta)
         except (AttributeError, TypeError, KeyError, ValueError):
             raise PassingFault("the server's reply was not in the Chat Completions format") from None
         self.was_accepted = True

@@ -123,3 +123,12 @@ def find_json(reply: str, fits: Callable[[Any], bool]) -> Any:
             if fits(value):
                 return value
     raise UnusableReply("it did not hold the JSON that was asked for")
+
+
+def strict_object(**properties: Any) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import queue
+import socket
 import threading
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from urllib.parse import urlsplit
 
 from ..errors import UsageError
 from .faults import PassingFault, classify
+from .responses import as_chat_chunks, as_responses_body
 
 OPENAI_URL = "https://api.openai.com/v1"
 _PROBE_SECONDS = 3
@@ -23,6 +25,21 @@ class ServerFacts:
     models: tuple[str, ...] = ()
     is_llama_cpp: bool = False
     parameters: int | None = None
+    takes_tools: bool = True
+
+
+@dataclass
+class _Line:
+    """One request's connection. Closing a response does not wake a thread that is reading it; this does."""
+
+    response: Any = None
+    is_abandoned: bool = False
+
+    def hang_up(self) -> None:
+        self.is_abandoned = True
+        if self.response is not None and not self.response.is_closed:
+            with contextlib.suppress(OSError):
+                self.response.extensions["network_stream"].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
 
 
 class Server:
@@ -69,7 +86,8 @@ class Server:
         listed = [
             item for item in self._get(f"{self.base_url}/models").get("data") or () if isinstance(item, dict)
         ]
-        slot = self._get(f"{self.base_url.removesuffix('/v1')}/props").get("default_generation_settings")
+        properties = self._get(f"{self.base_url.removesuffix('/v1')}/props")
+        slot, abilities = properties.get("default_generation_settings"), properties.get("chat_template_caps")
         windows = [slot.get("n_ctx")] if isinstance(slot, dict) else []
         for item in listed:
             if item.get("id") == model or len(listed) == 1:
@@ -79,7 +97,11 @@ class Server:
         parameters = meta.get("n_params") if isinstance(meta, dict) else None
         names = tuple(str(item.get("id")) for item in listed)
         return ServerFacts(
-            window, names, isinstance(slot, dict), parameters if isinstance(parameters, int) else None
+            window,
+            names,
+            isinstance(slot, dict),
+            parameters if isinstance(parameters, int) else None,
+            takes_tools=not (isinstance(abilities, dict) and abilities.get("supports_tools") is False),
         )
 
     def problem(self) -> str | None:
@@ -121,42 +143,51 @@ class Server:
         return {}
 
     @contextlib.contextmanager
-    def stream(self, body: dict[str, Any], optional: Collection[str]) -> Iterator["queue.Queue[Any]"]:
-        """Yield a queue of chunks, which ends with None or an exception.
+    def stream(
+        self, body: dict[str, Any], optional: Collection[str], by_responses: bool = False
+    ) -> Iterator["queue.Queue[Any]"]:
+        """Yield a queue of Chat Completions chunks, which ends with None or an exception.
 
         The read happens on a thread of its own, so that the caller can give up at any moment, even while
         keep-alive comments are defeating the read timeout.
         """
         chunks: queue.Queue[Any] = queue.Queue()
-        with contextlib.ExitStack() as on_exit:
-            abandoned = threading.Event()
-            on_exit.callback(abandoned.set)
+        line = _Line()
 
-            def read() -> None:
-                try:
-                    for chunk in self._chunks(body):
-                        if abandoned.is_set():
-                            break
-                        chunks.put(chunk)
-                    chunks.put(None)
-                except Exception as error:
-                    chunks.put(self._fault(error, optional))
+        def read() -> None:
+            try:
+                if by_responses:
+                    found = as_chat_chunks(self._chunks("/responses", as_responses_body(body), line))
+                else:
+                    found = self._chunks("/chat/completions", body, line)
+                for chunk in found:
+                    if line.is_abandoned:
+                        break
+                    chunks.put(chunk)
+                chunks.put(None)
+            except Exception as error:
+                chunks.put(self._fault(error, optional))
 
-            threading.Thread(target=read, daemon=True).start()
+        threading.Thread(target=read, daemon=True).start()
+        try:
             yield chunks
+        finally:
+            line.hang_up()
 
-    def _chunks(self, body: dict[str, Any]) -> Iterator[Any]:
+    def _chunks(self, route: str, body: dict[str, Any], line: "_Line") -> Iterator[Any]:
         import openai
 
         # Plain dictionaries: the SDK's typed chat models take a third of a second to import.
         stream = self._client.post(
-            "/chat/completions", body=body, cast_to=object, stream=True, stream_cls=openai.Stream[object]
+            route, body=body, cast_to=object, stream=True, stream_cls=openai.Stream[object]
         )
         with stream:
+            line.response = stream.response
             kind = stream.response.headers.get("content-type", "")
             if "html" in kind:
                 raise PassingFault("the server sent an HTML page, not a model's reply; check OPENAI_BASE_URL")
-            yield from [json.loads(stream.response.read())] if "application/json" in kind else stream
+            if not line.is_abandoned:
+                yield from [json.loads(stream.response.read())] if "application/json" in kind else stream
 
     def _fault(self, error: Exception, optional: Collection[str]) -> Exception:
         import httpx2

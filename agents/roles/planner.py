@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..errors import UnusableReply, UsageError
 from ..llm.model import Model, Request
-from ..llm.replies import find_json
+from ..llm.replies import find_json, strict_object
 from ..workspace.paths import Playground
 from .audit import audit
 from .plan import Task
@@ -26,15 +26,6 @@ _MOST_SMALL_MODEL_TASKS = 8
 class Look(NamedTuple):
     action: str
     target: str
-
-
-def strict_object(**properties: Any) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": [*properties],
-        "additionalProperties": False,
-    }
 
 
 def _schema(has_files: bool, may_look: bool, is_small: bool) -> dict[str, Any]:

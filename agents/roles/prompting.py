@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from ..errors import PromptTooLong, UnusableReply
 from ..llm.model import Model, Request
+from ..workspace.text import clip
 
 T = TypeVar("T")
 _MOST_SHRINKS = 4
@@ -34,14 +35,6 @@ class Brief:
 class Question(NamedTuple, Generic[T]):
     request: Request
     read: Callable[[str], T]
-
-
-def clip(text: str, most_characters: int) -> str:
-    """Keep the start and, since errors come last, more of the end."""
-    if len(text) <= most_characters:
-        return text
-    head = most_characters // 3
-    return f"{text[:head]}\n[…]\n{text[len(text) - (most_characters - head) :]}"
 
 
 def compose(model: Model, template: str, brief: Brief, **fields: str) -> str:

@@ -6,11 +6,10 @@ from dataclasses import replace
 
 from ..errors import PathError, UnusableReply
 from ..llm.model import Model, Request
-from ..llm.replies import find_json
+from ..llm.replies import find_json, strict_object
 from ..workspace.paths import Playground
 from .mentions import mentioned_files, requested_files
 from .plan import AGENTS, Task
-from .planner import strict_object
 from .prompting import Brief, Question, ask_until_usable, compose
 
 _SCHEMA = strict_object(agent={"type": "string", "enum": list(AGENTS)}, file_path={"type": "string"})

@@ -8,10 +8,10 @@ from ..errors import UnusableReply
 from ..llm.file_replies import file_text, is_settled
 from ..llm.model import Model, Request
 from ..workspace.outline import outline, signatures
-from ..workspace.text import bare_lines, join_lines
+from ..workspace.text import bare_lines, clip, join_lines
 from .gate import gate_new_file
 from .imports import module_name, with_missing_imports
-from .prompting import Brief, Question, clip, compose
+from .prompting import Brief, Question, compose
 
 
 def tester_question(

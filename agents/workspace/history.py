@@ -95,6 +95,15 @@ class History:
         now = [Change(change.path, change.new, self.snapshots.version(change.path)) for change in changes]
         return [change.path for change in now if change.old != change.new and not change.is_folder]
 
+    def is_as_last_written(self, path: str) -> bool:
+        """Whether the last that any run did to the file is also the last that happened to it."""
+        query = "SELECT * FROM changes WHERE path = ? ORDER BY rowid DESC LIMIT 1"
+        last = [
+            Change(path, *_versions(*sides))
+            for _, _, _, *sides in self.store.execute(query, [os.fsencode(path)])
+        ]
+        return bool(last) and not self.edited_since(last)
+
     def edited_between_steps(self, run_id: str) -> list[str]:
         """The files that someone else changed between two of the run's own writes."""
         left: dict[str, Version | None] = {}

@@ -146,6 +146,7 @@ def _pieces(path: str, text: str) -> Iterator[tuple[Piece, str]]:
 def open_index(state_folder: Path) -> Iterator[Index]:
     # Another version's index is simply not read: everything in it can be made again.
     path = state_folder / "index" / f"version-{FORMAT_VERSION}.sqlite"
+    state_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with contextlib.closing(sqlite3.connect(path, timeout=60)) as connection:

@@ -10,6 +10,10 @@ from ..errors import UsageError
 from .store import Store
 
 
+def new_run_id(random_bytes: int = 2) -> str:
+    return time.strftime("%Y%m%d-%H%M%S-") + secrets.token_hex(random_bytes)
+
+
 class Entry(NamedTuple):
     time: float
     kind: str
@@ -24,8 +28,8 @@ class Journal:
     header: dict[str, Any]
 
     @classmethod
-    def begin(cls, store: Store, header: dict[str, Any]) -> "Journal":
-        journal = cls(store, time.strftime("%Y%m%d-%H%M%S-") + secrets.token_hex(2), time.time(), header)
+    def begin(cls, store: Store, header: dict[str, Any], run_id: str | None = None) -> "Journal":
+        journal = cls(store, run_id or new_run_id(), time.time(), header)
         store.execute(
             "INSERT INTO runs VALUES (?, ?, ?)", (journal.run_id, journal.began, json.dumps(header))
         )
@@ -35,6 +39,17 @@ class Journal:
     def undoes(self) -> str | None:
         """An undo is journalled as a run of its own, so that it can be undone in turn."""
         return self.header.get("undoes")
+
+    @property
+    def is_errand(self) -> bool:
+        """One command from a conversation, rather than an objective."""
+        return bool(self.header.get("errand"))
+
+    @property
+    def only_looked(self) -> bool:
+        return self.is_errand and not self.store.execute(
+            "SELECT 1 FROM changes WHERE run = ? LIMIT 1", [self.run_id]
+        )
 
     def add(self, kind: str, data: dict[str, Any]) -> None:
         row = (self.run_id, time.time(), kind, json.dumps(data))
@@ -69,7 +84,7 @@ def all_journals(store: Store) -> list[Journal]:
 
 
 def find_journal(store: Store, wanted: str | None, *, undos: bool = True) -> Journal:
-    """The run whose id starts or ends with `wanted`, or else the latest."""
+    """The run whose id starts or ends with `wanted`, or else the latest that was more than a look."""
     journals = [journal for journal in all_journals(store) if undos or not journal.undoes]
     if wanted is not None:
         journals = [j for j in journals if j.run_id.startswith(wanted) or j.run_id.endswith(wanted)]
@@ -80,4 +95,4 @@ def find_journal(store: Store, wanted: str | None, *, undos: bool = True) -> Jou
         raise UsageError(
             "This playground has no runs. If they were in another folder, name it with --playground."
         )
-    return journals[-1]
+    return next((journal for journal in reversed(journals) if not journal.only_looked), journals[-1])

@@ -17,7 +17,7 @@ class PlaygroundBusy(UsageError):
 
 
 @contextmanager
-def hold_lock(playground: Path) -> Iterator[int]:
+def hold_lock(playground: Path, patience: float = _PATIENCE_SECONDS) -> Iterator[int]:
     """Lock the folder itself, so that runs exclude each other even with different state folders.
 
     The kernel frees the lock when the last process holding the yielded descriptor ends.
@@ -25,7 +25,7 @@ def hold_lock(playground: Path) -> Iterator[int]:
     import fcntl
 
     descriptor = os.open(playground, os.O_RDONLY)
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + patience
     try:
         while True:
             try:

@@ -34,6 +34,14 @@ def printable(text: str) -> str:
     return re.sub("[\ud800-\udfff]", lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", text)
 
 
+def clip(text: str, most_characters: int) -> str:
+    """Keep the start and, since errors come last, more of the end."""
+    if len(text) <= most_characters:
+        return text
+    head = most_characters // 3
+    return f"{text[:head]}\n[…]\n{text[len(text) - (most_characters - head) :]}"
+
+
 @dataclass(frozen=True)
 class TextFile:
     text: str

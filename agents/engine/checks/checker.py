@@ -32,7 +32,7 @@ class Checker:
 
     @cached_property
     def _examples(self) -> Examples:
-        examples = read_examples(self._session.objective)
+        examples = read_examples(self._session.journal.header.get("examples_from") or self._session.objective)
         for line in examples.unreadable:
             self._session.warn(f"This example could not be read, and is left out: {line[:200]}")
         return examples
@@ -68,10 +68,7 @@ class Checker:
         if session.settings.no_check:
             return []
         with self.site(is_current=False) as site:
-            results = [
-                *run_suites(site),
-                *(run_check_command(site, command) for command in session.settings.check),
-            ]
+            results = self._run_tests_and_commands(site)
             session.record("baseline", {"results": results})
             self._announce(
                 [as_check(site, result) for result in results if result.outcome != "skipped"], "before"
@@ -100,6 +97,26 @@ class Checker:
                 checks.append(weigh_check_command(site, command, self.baseline(), authorship, changed))
         self._announce(checks, "after")
         return checks
+
+    def as_it_stands(self, paths: list[str]) -> list[Check]:
+        """Every test, --check and example, and the syntax of `paths`, with no work to weigh them against."""
+        session = self._session
+        with self.site() as site:
+            doubtful = find_authorship(session, site.tree.files()).advisory
+            checks = list(check_syntax(site, dict.fromkeys(paths)))
+            for result in self._run_tests_and_commands(site):
+                if result.outcome != "skipped":
+                    check = as_check(site, result)
+                    checks.append(replace(check, standing="advisory") if result.file in doubtful else check)
+            checks += self._check_examples(site, paths)
+        self._announce(checks, "after")
+        return checks
+
+    def _run_tests_and_commands(self, site: Site) -> list[TestResult]:
+        return [
+            *run_suites(site),
+            *(run_check_command(site, command) for command in self._session.settings.check),
+        ]
 
     @property
     def _tests_before(self) -> Results:

@@ -39,16 +39,9 @@ def render_report(history: History, journal: Journal) -> str:
         story=story,
         ending=journal.ending()
         or {"status": "unfinished", "reason": "This run is still going, or was killed."},
-        usage=sum_usage(story),
+        usage=Usage.total(call.usage for call in story.calls if call.usage),
         graph=lay_out(story.tasks),
         diffs=diffs,
         file_count=len(changes),
         most_lines=_MOST_DIFF_LINES,
     )
-
-
-def sum_usage(story: Story) -> Usage:
-    total = Usage()
-    for call in story.calls:
-        total = total.plus(call.usage) if call.usage else total
-    return total

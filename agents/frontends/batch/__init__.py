@@ -1,0 +1,1 @@
+"""`babycoder batch`: many objectives, each in its own playground."""

@@ -1,0 +1,112 @@
+"""Runs what is left of a batch, and sums it up."""
+
+import argparse
+import contextlib
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import as_completed
+from pathlib import Path
+
+from ...engine.workshop import Workshop, open_workshop
+from ...errors import UsageError
+from ...events import Usage
+from ...settings import Settings
+from ...workspace.lock import hold_lock
+from ..jobs.job import Job, Order, portable_options
+from ..jobs.queue import JobQueue, open_queue
+from ..notices import note, open_announcer, options_of, warn
+from ..views import STATUS_STYLES, PlainView, describe_usage, is_live, safe
+from .lines import BadLine, Item, read_batch
+from .results import Results
+
+
+def batch(settings: Settings, arguments: argparse.Namespace) -> int:
+    source = Path(arguments.file)
+    if not (lines := list(read_batch(source))):
+        raise UsageError(f"{source} holds no objectives. Put one on each line.")
+    for line in lines:
+        if isinstance(line, BadLine):
+            warn(f"{source}, line {line.line} is left out. {line.reason}")
+    with (
+        open_announcer(settings) as announcer,
+        open_workshop(options_of(arguments), PlainView(sys.stderr)) as workshop,
+    ):
+        workshop.playground.create()
+        with hold_lock(workshop.playground.root):
+            results = Results(
+                Path(arguments.output or source.with_name(f"{source.stem}.results.jsonl")), lines
+            )
+            results.write_in_order()
+            try:
+                if results.left and not settings.broker_url:
+                    workshop.connection.require_usable()
+                with open_queue(workshop, arguments.runs, announcer) as queue:
+                    _run_all(workshop, queue, results, len(lines))
+            except KeyboardInterrupt:
+                _sum_up(results, len(lines))
+                raise
+            finally:
+                results.write_in_order()
+    _sum_up(results, len(lines))
+    exit_codes = {row["exit_code"] for row in results.rows}
+    return 3 if 3 in exit_codes else int(exit_codes != {0})
+
+
+def _job_for(workshop: Workshop, item: Item, facts: list[str]) -> Job:
+    """The job that an earlier batch left unfinished goes on, if its playground is as it was left."""
+    root, settings = workshop.playground.root, workshop.settings
+    folder = workshop.playground.state_folder(settings.home) / "batch" / item.key
+    earlier = Job.open(folder, root / item.id)
+    order = Order(workshop.redactor.text(item.objective), portable_options(settings) | item.options, facts)
+    if earlier and (earlier.playground.exists() or earlier.result() is None):
+        order = Order(order.objective, order.options, facts, run_id=earlier.order.run_id)
+    (folder / "result.json").unlink(missing_ok=True)
+    return Job(folder, root / item.id, order).save()
+
+
+def _run_all(workshop: Workshop, queue: JobQueue, results: Results, total: int) -> None:
+    facts = workshop.memory.facts(workshop.settings.user)
+    where = "through the broker" if workshop.settings.broker_url else f"{queue.width} at once"
+    note(f"{len(results.left):,} of {total:,} to run, {where}, in {workshop.playground.root}")
+    jobs = [(item, _job_for(workshop, item, facts)) for item in results.left]
+    futures = {queue.submit(job): (item, job) for item, job in jobs}
+    with _progress(total, len(results.rows)) as show:
+        for future in as_completed(futures):
+            item, job = futures[future]
+            if finished := future.result():
+                results.add(item, job.order.objective, job.playground, finished)
+                why = f": {finished.reason}" if finished.exit_code else ""
+                show(
+                    safe(f"[{len(results.rows)}/{total}] {finished.status:11} {item.id}{why}"),
+                    finished.status,
+                )
+
+
+@contextlib.contextmanager
+def _progress(total: int, done: int) -> Iterator[Callable[[str, str], None]]:
+    if not is_live(sys.stdout):
+        yield lambda text, status: print(text, flush=True)
+        return
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+    from rich.text import Text
+
+    columns = (SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task("", total=total, completed=done)
+
+        def show(text: str, status: str) -> None:
+            bar.console.print(Text(text, STATUS_STYLES.get(status, "red")))
+            bar.advance(task)
+
+        yield show
+
+
+def _sum_up(results: Results, total: int) -> None:
+    counts = Counter(row["status"] for row in results.rows) + Counter({"not run": total - len(results.rows)})
+    usage = Usage.total([Usage(**row["usage"]) for row in results.rows if row.get("usage", {}).get("calls")])
+    seconds = sum(row.get("seconds", 0) for row in results.rows)
+    print(f"\n{total:,} in all: {', '.join(f'{count:,} {status}' for status, count in counts.most_common())}")
+    print(describe_usage(usage, seconds))
+    again = " Run it again to go on." if counts["stopped"] or counts["not run"] else ""
+    print(safe(f"Results: {results.path}.{again}"))

@@ -1,0 +1,73 @@
+"""The results file: one JSON line for each line of the batch. It is also what says which are done."""
+
+import contextlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ...errors import StorageError, UsageError
+from ...events import Finished
+from ...workspace.atomic import write_atomically
+from .lines import BadLine, Item
+
+FORMAT_VERSION = 1
+Row = dict[str, Any]
+
+
+class Results:
+    def __init__(self, path: Path, lines: Sequence[Item | BadLine]) -> None:
+        """Rows of runs that stopped or could not start are dropped, since those are tried again."""
+        self.path = path
+        done = {row["key"]: row for row in _read(path) if row["status"] not in ("stopped", "error")}
+        self.rows: list[Row] = []
+        self.left: list[Item] = []
+        for line in lines:
+            if isinstance(line, BadLine):
+                self.rows.append(
+                    {
+                        "version": FORMAT_VERSION,
+                        "line": line.line,
+                        "status": "error",
+                        "reason": line.reason,
+                        "exit_code": 2,
+                    }
+                )
+            elif line.key in done:
+                self.rows.append(done[line.key] | {"line": line.line})
+            else:
+                self.left.append(line)
+
+    def add(self, item: Item, objective: str, playground: Path, finished: Finished) -> None:
+        ending = {name: value for name, value in finished.as_dict().items() if name != "event"}
+        row = {"version": FORMAT_VERSION, "line": item.line, "id": item.id, **ending}
+        self.rows.append(row | {"playground": str(playground), "objective": objective, "key": item.key})
+        try:
+            with self.path.open("ab") as file:
+                file.write(_as_line(self.rows[-1]))
+        except OSError as error:
+            raise StorageError.caused_by(error, f"write {self.path}") from None
+
+    def write_in_order(self) -> None:
+        write_atomically(self.path, b"".join(map(_as_line, sorted(self.rows, key=lambda row: row["line"]))))
+
+
+def _as_line(row: Row) -> bytes:
+    return json.dumps(row).encode() + b"\n"
+
+
+def _read(path: Path) -> list[Row]:
+    try:
+        lines = path.read_bytes().splitlines() if path.exists() else []
+    except OSError as error:
+        raise StorageError.caused_by(error, f"read {path}") from None
+    rows = []
+    for line in filter(bytes.strip, lines):
+        if not line.startswith(b'{"version": '[: len(line)]):
+            raise UsageError(f"{path} holds something other than results. Choose another --output.")
+        # A crash may have left half a line.
+        with contextlib.suppress(ValueError):
+            rows.append(json.loads(line))
+    if any(row["version"] > FORMAT_VERSION for row in rows):
+        raise UsageError(f"A newer babycoder wrote {path}. Upgrade to open it.")
+    return [row for row in rows if "key" in row]

@@ -1,0 +1,1 @@
+"""`babycoder serve`: workflows, runs and a page over HTTP."""

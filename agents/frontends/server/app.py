@@ -1,0 +1,102 @@
+"""The HTTP application: the chat protocol, the run routes and the page."""
+
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
+
+from ...errors import BabycoderError, Busy, UsageError
+from ...workflows.workflow import Workflow
+from .chats import Chats
+from .logs import LOG_ID, log
+from .protocol import KEEP_ALIVE, Chat, Envelope, event_stream, refusal
+from .run_routes import run_routes
+from .runs import Runs
+
+_HERE = Path(__file__).parent
+_PAGE_FILES = {
+    "/": _HERE / "page" / "index.html",
+    "/page.js": _HERE / "page" / "page.js",
+    "/page.css": _HERE / "page" / "page.css",
+    "/style.css": _HERE.parent / "report" / "style.css",
+}
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; "
+    "style-src 'self' 'unsafe-inline'; frame-ancestors 'none'",
+    "Cache-Control": "no-cache",
+}
+
+
+def make_app(runs: Runs, chats: Chats) -> FastAPI:
+    # The gate checks the token; this only tells the OpenAPI docs of it.
+    token = [Depends(HTTPBearer(auto_error=False))] if runs.workshop.settings.server_token else []
+    refusals: dict[int | str, dict[str, object]] = {"4XX": {"model": Envelope, "description": "A refusal"}}
+    app = FastAPI(title="babycoder", version="1", redoc_url=None, dependencies=token, responses=refusals)
+    for kind in (HTTPException, RequestValidationError, BabycoderError):
+        app.add_exception_handler(kind, _refused)
+
+    def workflow_named(name: str) -> Workflow:
+        if name not in chats.workflows:
+            raise HTTPException(
+                404, f"There is no such workflow. This server has: {', '.join(chats.workflows)}."
+            )
+        return chats.workflows[name]
+
+    app.include_router(run_routes(runs))
+
+    @app.get("/api/{name}/health", tags=["chat"], summary="Whether the workflow is served")
+    async def health(name: str) -> dict[str, int]:
+        workflow_named(name)
+        return {"code": 0}
+
+    @app.post(
+        "/api/{name}/v1/chat",
+        response_model=Envelope,
+        tags=["chat"],
+        summary="Run the workflow on a conversation",
+    )
+    async def chat(name: str, body: Chat, request: Request) -> Response:
+        LOG_ID.set(body.log_id)
+        request.state.chat = vars(body)
+        replies = chats.begin(workflow_named(name), body.as_state(), request.receive)
+        if body.stream:
+            return event_stream(_as_events(replies))
+        *_, (code, text) = [reply async for reply in replies if reply]
+        return Response(text, code if 400 <= code <= 599 else 200, media_type="application/json")
+
+    async def page(request: Request) -> Response:
+        return FileResponse(_PAGE_FILES[request.scope["path"]], headers=_PAGE_HEADERS)
+
+    for route in _PAGE_FILES:
+        app.add_route(route, page, include_in_schema=False)
+    return app
+
+
+async def _as_events(replies: AsyncIterator[tuple[int, str] | None]) -> AsyncIterator[str]:
+    async for reply in replies:
+        yield f"data: {reply[1]}\n\n" if reply else KEEP_ALIVE
+
+
+async def _refused(request: Request, error: Exception) -> Response:
+    body = getattr(request.state, "chat", None)
+    if isinstance(error, RequestValidationError):
+        problems = (
+            f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:5]
+        )
+        hint = " Send JSON, with Content-Type: application/json." * isinstance(error.body, bytes)
+        status, message, body = 422, f"{'; '.join(problems)}.{hint}", error.body
+    elif isinstance(error, HTTPException):
+        status, message = error.status_code, error.detail
+    else:
+        status, message = (
+            429 if isinstance(error, Busy) else 400 if isinstance(error, UsageError) else 500,
+            str(error),
+        )
+    if isinstance(body, dict):
+        LOG_ID.set(str(body.get("log_id", ""))[:500])
+    log.info("%s %s: %s %s", request.method, request.scope["path"], status, message)
+    return refusal(status, message, body)

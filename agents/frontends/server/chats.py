@@ -1,0 +1,122 @@
+"""One chat request through a workflow, on a thread of its own."""
+
+import asyncio
+import concurrent.futures
+import contextlib
+import contextvars
+import json
+import threading
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from ...engine.workshop import Workshop
+from ...errors import Busy, Stopped
+from ...events import Finished
+from ...llm.budget import SMALLEST_REPLY, Budget
+from ...workflows.node import AgentState
+from ...workflows.stage import Stage
+from ...workflows.workflow import Workflow, envelope
+from ..jobs.job import Job
+from .logs import log
+from .protocol import KEEP_ALIVE_SECONDS
+from .runs import Runs
+
+MOST_CHATS = 256
+
+
+@dataclass(kw_only=True)
+class _ServedStage(Stage):
+    """Nothing writes in the server's own playground. After a build, the later nodes see that run's."""
+
+    runs: Runs
+    builds: list[Job] = field(default_factory=list)
+    withheld_tools: ClassVar[tuple[str, ...]] = ("run_command",)
+
+    def build(self, objective: str, findings: Sequence[str]) -> Finished:
+        budget = self.workshop.budget
+        if budget.room(0) < SMALLEST_REPLY:
+            raise budget.exhausted()
+        job, future = self.runs.start(
+            objective, self.workshop.settings.user, findings, next(reversed(self.builds), None)
+        )
+        try:
+            while not future.done():
+                budget.check()
+                concurrent.futures.wait([future], 0.1)
+        except Stopped:
+            self.runs.queue.cancel(job)
+            raise
+        finished = job.result() or job.order.cancelled()
+        budget.charge(finished.usage)
+        self.builds.append(job)
+        self.workshop = self.workshop.anew(playground=job.playground, within=budget)
+        return finished
+
+
+class Chats:
+    def __init__(self, workshop: Workshop, workflows: dict[str, Workflow], runs: Runs) -> None:
+        self.workflows, self._workshop, self._runs = workflows, workshop, runs
+        self._going: set[Budget] = set()
+
+    def close(self) -> None:
+        for budget in list(self._going):
+            budget.cancel()
+
+    def begin(
+        self, workflow: Workflow, state: AgentState, client_leaves: Callable[[], Awaitable[Any]]
+    ) -> AsyncIterator[tuple[int, str] | None]:
+        """Each envelope's code and JSON, the whole result last. None comes now and then while there is no news."""
+        if len(self._going) >= MOST_CHATS:
+            raise Busy("Too many chats are going on. Try again later.")
+        loop, workshop = asyncio.get_running_loop(), self._workshop.anew(user=state.user_id)
+        replies: asyncio.Queue[tuple[int, str, bool]] = asyncio.Queue()
+        ids, wants_deltas = {name: state[name] for name in ("user_id", "session_id", "log_id")}, state.stream
+
+        def send(reply: AgentState) -> None:
+            text = json.dumps(workshop.redactor.data(envelope(reply)), default=str, skipkeys=True)
+            with contextlib.suppress(RuntimeError):
+                loop.call_soon_threadsafe(replies.put_nowait, (reply.code, text, reply.is_delta))
+
+        def on_delta(partial: dict[str, Any]) -> None:
+            if wants_deltas:
+                send(AgentState(ids, **partial, is_delta=True))
+
+        def work() -> None:
+            began = time.monotonic()
+            try:
+                reply = workflow.run(state, _ServedStage(workshop, on_delta, runs=self._runs))
+                log.info(
+                    "%s: code %s in %.2f s %s",
+                    workflow.name,
+                    reply.code,
+                    time.monotonic() - began,
+                    reply.err_msg,
+                )
+                send(reply)
+            except Exception as error:
+                log.exception("%s failed", workflow.name)
+                send(AgentState(ids, code=500, err_msg=f"The workflow failed: {type(error).__name__}."))
+            finally:
+                self._going.discard(workshop.budget)
+
+        async def envelopes() -> AsyncIterator[tuple[int, str] | None]:
+            is_delta = True
+            while is_delta:
+                try:
+                    async with asyncio.timeout(KEEP_ALIVE_SECONDS):
+                        code, text, is_delta = await replies.get()
+                except TimeoutError:
+                    yield None
+                else:
+                    yield code, text
+
+        self._going.add(workshop.budget)
+        # It comes when the client leaves, or else when the reply has been sent.
+        leaving = asyncio.ensure_future(client_leaves())
+        leaving.add_done_callback(
+            lambda task: workshop.budget.cancel() if workshop.budget in self._going else None
+        )
+        threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+        return envelopes()

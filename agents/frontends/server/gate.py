@@ -1,0 +1,84 @@
+"""What every request must pass: its Host, its Origin, the token and the size of its body."""
+
+import contextlib
+import ipaddress
+import secrets
+import socket
+from collections.abc import Collection
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from .protocol import refusal
+
+MOST_BODY_BYTES = 2_000_000
+_TOO_LARGE = "The body is over the limit of 2 MB."
+
+
+def _as_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    with contextlib.suppress(ValueError):
+        return ipaddress.ip_address(host)
+    return None
+
+
+def is_loopback(host: str) -> bool:
+    address = _as_address(host)
+    return address.is_loopback if address else host.lower() == "localhost"
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, bound: str, names: Collection[str], token: str | None) -> None:
+        self._app, self._token, self._is_public = app, token, not is_loopback(bound)
+        self._proxied = {name.lower().partition(":")[0] for name in names}
+        self._names = self._proxied | (
+            {bound.lower(), socket.gethostname().lower()} if self._is_public else set()
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        if objection := self._objection(scope["path"], Headers(scope=scope)):
+            return await refusal(*objection)(scope, receive, send)
+        body, has_more = bytearray(), True
+        while has_more:
+            received = await receive()
+            if received["type"] == "http.disconnect":
+                return None
+            body += received.get("body", b"")
+            has_more = received.get("more_body", False)
+            if len(body) > MOST_BODY_BYTES:
+                return await refusal(413, _TOO_LARGE)(scope, receive, send)
+        unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        return await self._app(scope, replay, send)
+
+    def _objection(self, path: str, headers: Headers) -> tuple[int, str] | None:
+        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        name = _host_name(f"//{host}")
+        # A page elsewhere can point a name of its own at this server, but never an address.
+        if not (is_loopback(name) or name in self._names or (self._is_public and _as_address(name))):
+            return 403, "This server does not answer under that Host. Start it with --allow-host NAME."
+        if (
+            origin is not None
+            and origin.lower().partition("://")[2] != host
+            and _host_name(origin) not in self._proxied
+        ):
+            return 403, "Requests from another Origin are refused."
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        has_token = scheme.lower() == "bearer" and secrets.compare_digest(
+            given.strip().encode(), (self._token or "").encode()
+        )
+        if self._token and path.startswith("/api") and not has_token:
+            return 401, "Send the server's token: Authorization: Bearer TOKEN."
+        length = headers.get("content-length", "")
+        return (413, _TOO_LARGE) if length.isdecimal() and int(length) > MOST_BODY_BYTES else None
+
+
+def _host_name(url: str) -> str:
+    with contextlib.suppress(ValueError):
+        return urlsplit(url).hostname or ""
+    return ""

@@ -1,0 +1,1 @@
+"""`babycoder watch`: starting work when a file, the clock or a process says so."""

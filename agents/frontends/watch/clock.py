@@ -1,0 +1,58 @@
+"""Time triggers. Each occurrence fires once, whatever the clock and the process do."""
+
+import hashlib
+from datetime import datetime, tzinfo
+
+from cronsim import CronSim
+
+from .config import Trigger
+from .ledger import Ledger
+
+_KEPT_OCCURRENCES = 2000
+
+
+class Alarm:
+    """Occurrences that were missed, while the watcher was down or busy, fire together as one."""
+
+    def __init__(self, trigger: Trigger, zone: tzinfo, ledger: Ledger, now: float) -> None:
+        self._lines, self._zone, self._ledger = trigger.cron_lines, zone, ledger
+        # Rewording the work must not fire today's occurrence again, but twins on one schedule each need a record.
+        self._key = hashlib.sha256(repr((self._lines, trigger.label)).encode()).hexdigest()[:16]
+        while self._key in ledger.claimed:
+            self._key += "+"
+        ledger.claimed.add(self._key)
+        if self._key not in ledger.clocks:
+            midnight = datetime.fromtimestamp(now, zone).replace(hour=0, minute=0, second=0, microsecond=0)
+            with ledger.changing():
+                ledger.clocks[self._key] = {
+                    "since": midnight.timestamp() - 1 if trigger.dates else now,
+                    "fired": [],
+                }
+        self._record = ledger.clocks[self._key]
+        self._wind(self._record["since"])
+
+    def is_due(self, now: float) -> bool:
+        """True once for each occurrence, which is on disk before the work starts."""
+        if now < self._record["since"]:
+            self._wind(now)
+        if now < self.next_time:
+            return False
+        latest = max(self._from(now + 1, backwards=True))
+        is_new = latest not in self._record["fired"]
+        with self._ledger.changing():
+            self._record["fired"] = [*self._record["fired"][-_KEPT_OCCURRENCES:], *[latest] * is_new]
+            self._wind(now)
+        return is_new
+
+    def _wind(self, since: float) -> None:
+        self._record["since"] = since
+        self.next_time = min(self._from(since, backwards=False))
+
+    def _from(self, moment: float, backwards: bool) -> list[float]:
+        """The nearest occurrence of each line. Compared as Unix times, since local ones repeat."""
+        start = datetime.fromtimestamp(int(moment), self._zone)
+        found = []
+        for line in self._lines:
+            times = (each.timestamp() for each in CronSim(line, start, reverse=backwards))
+            found.append(next(time for time in times if (time < int(moment) if backwards else time > moment)))
+        return found

@@ -1,0 +1,80 @@
+"""Sets the watch up, and says what it is waiting for."""
+
+import argparse
+import contextlib
+import sys
+from collections.abc import Iterator
+from datetime import datetime, tzinfo
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from ...engine.workshop import open_workshop
+from ...errors import UsageError
+from ...sandbox.backends import choose_backend
+from ...settings import Settings
+from ...workflows.workflow import Workflow
+from ...workspace.lock import PlaygroundBusy, hold_lock
+from ...yamlfiles import Document
+from ..notices import RunsView, note, open_announcer, options_of, warn
+from .config import WatchFile
+from .ledger import Ledger
+from .watcher import Watcher
+
+
+def watch(settings: Settings, arguments: argparse.Namespace) -> int:
+    config, workflows = _read(Path(arguments.config)) if arguments.config else (WatchFile(), {})
+    zone = ZoneInfo(config.timezone) if config.timezone else _local_zone()
+    choose_backend(settings.sandbox)
+    with (
+        contextlib.closing(RunsView(sys.stdout)) as view,
+        open_announcer(settings) as announcer,
+        open_workshop(options_of(arguments) | {"feedback": False}, view) as workshop,
+        _only_watcher(workshop.playground.state_folder(settings.home)) as folder,
+        contextlib.suppress(KeyboardInterrupt),
+    ):
+        workshop.playground.create()
+        watcher = Watcher(workshop, config, workflows, zone, Ledger(folder / "ledger.json"), announcer)
+        budget = watcher.day_budget().describe()
+        for trigger in config.triggers:
+            if names := trigger.files or trigger.process:
+                note(f"Waiting for {', '.join(names)} to {'change' if trigger.files else 'start'}.")
+        for trigger, alarm in watcher.alarms:
+            due = datetime.fromtimestamp(alarm.next_time, zone)
+            note(f"Waiting for {trigger.label or trigger.cron or 'a date'}: {due:%a %Y-%m-%d %H:%M %Z}.")
+        state = "Save it to run it." if watcher.objective.path.exists() else "It is not there yet."
+        note(f"Watching objective.txt. {state} Daily budget: {budget}. Ctrl-C stops.", "1")
+        watcher.watch()
+    return 0
+
+
+def _local_zone() -> tzinfo:
+    # It follows the system's own rules, even where TZ names no zone.
+    from dateutil.tz import gettz, tzlocal
+
+    return gettz() or tzlocal()
+
+
+def _read(path: Path) -> tuple[WatchFile, dict[str, Workflow]]:
+    document = Document.read(path)
+    config, workflows = document.as_(WatchFile), {}
+    for index, trigger in enumerate(config.triggers):
+        try:
+            if trigger.workflow:
+                workflows[trigger.workflow] = Workflow(Path(trigger.workflow), warn)
+        except UsageError as error:
+            raise document.fault(("triggers", index, "workflow"), error) from None
+    return config, workflows
+
+
+@contextlib.contextmanager
+def _only_watcher(state_folder: Path) -> Iterator[Path]:
+    state_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (folder := state_folder / "watch").mkdir(exist_ok=True)
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(hold_lock(folder))
+        except PlaygroundBusy:
+            raise UsageError(
+                "This playground is being watched already. Stop that watch, or choose another --playground."
+            ) from None
+        yield folder

@@ -1,0 +1,33 @@
+"""Runs the checks after an edit, and says what to repair."""
+
+from ...engine.checks.result import Check
+from ...engine.workshop import Workshop
+
+_MOST_NAMED_TESTS = 20
+
+
+class Breakage:
+    """What already failed when it was last looked at is the user's business, or has had its repair."""
+
+    def __init__(self, workshop: Workshop) -> None:
+        self.failing: set[str] = set()
+        self.note_quietly(workshop)
+
+    def note_quietly(self, workshop: Workshop) -> None:
+        self.look(workshop.anew(listener=lambda event: None), [])
+
+    def look(self, workshop: Workshop, edited: list[str]) -> list[Check]:
+        """The checks that fail now and did not then."""
+        failing = [check for check in workshop.check(paths=edited) if check.fails_the_run]
+        before, self.failing = self.failing, {check.name for check in failing}
+        return [check for check in failing if check.name not in before]
+
+
+def repair_objective(broken: list[Check]) -> str:
+    if unparsable := [check for check in broken if check.kind == "syntax"]:
+        return "\n".join(f"Fix the syntax error in {check.output}" for check in unparsable)
+    tests = [check.name for check in broken if check.kind == "test"]
+    if tests and len(tests) <= _MOST_NAMED_TESTS and all("::" in name for name in tests):
+        names = dict.fromkeys(name.rpartition("::")[2].partition("[")[0] for name in tests)
+        return f"Make {', '.join(names)} pass."
+    return "Make the failing tests pass." if tests else "Fix the bug that makes the check fail."

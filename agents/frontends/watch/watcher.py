@@ -1,0 +1,217 @@
+"""One loop takes what the triggers have noticed, one piece of work at a time."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from datetime import datetime, tzinfo
+from functools import partial
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from ...announcing.announcement import Announcement
+from ...announcing.announcer import Announcer
+from ...assistant.conversation import Conversation
+from ...assistant.toolset import UserTools
+from ...engine.workshop import Workshop
+from ...errors import BabycoderError
+from ...events import Finished
+from ...llm.budget import SMALLEST_REPLY
+from ...usercode import describe_fault
+from ...userfiles import read_typed_file
+from ...workflows.workflow import Workflow
+from ...workspace.lock import hold_lock
+from ..ask import answer
+from ..flow import run_workflow
+from ..notices import note, warn
+from .clock import Alarm
+from .config import Trigger, WatchFile
+from .launches import Launches
+from .ledger import DayBudget, Ledger
+from .repair import Breakage, repair_objective
+from .saves import SavedFile, SavedTree, by_the_user, follow_folders
+
+_TICK_SECONDS = 1
+_MOST_NAMED_FILES = 5
+
+
+class Watcher:
+    def __init__(
+        self,
+        workshop: Workshop,
+        config: WatchFile,
+        workflows: dict[str, Workflow],
+        zone: tzinfo,
+        ledger: Ledger,
+        announce: Announcer,
+    ) -> None:
+        self._workshop, self._config, self._workflows = workshop, config, workflows
+        self._zone, self._ledger, self._announce = zone, ledger, announce
+        self.objective = SavedFile(Path("objective.txt"))
+        self.alarms = [(t, Alarm(t, zone, ledger, time.time())) for t in config.triggers if t.cron_lines]
+        self._on_files = [(t, GitIgnoreSpec.from_lines(t.files)) for t in config.triggers if t.files]
+        self._launches = [(n, Launches(t.process)) for n, t in enumerate(config.triggers) if t.process]
+        self._tree = SavedTree(workshop.playground.root, self.objective.names) if self._on_files else None
+        self._breakage = (
+            Breakage(workshop) if any(_repairs(trigger) for trigger, _ in self._on_files) else None
+        )
+        self._launched: dict[int, str] = {}
+        self._objective_stirred, self._tree_stirred, self._stop = (
+            threading.Event(),
+            threading.Event(),
+            threading.Event(),
+        )
+        self._day_without_budget = ""
+
+    def day_budget(self) -> DayBudget:
+        return DayBudget(self._workshop.settings, self._config.daily_budget, self._ledger, self._today())
+
+    def watch(self) -> None:
+        names = self.objective.names
+        followers: list[Callable[[], None]] = [
+            partial(
+                follow_folders,
+                {name.parent for name in names},
+                names,
+                self._objective_stirred.set,
+                self._stop,
+            ),
+            *(
+                partial(launches.follow, partial(self._launched.__setitem__, n), self._stop)
+                for n, launches in self._launches
+            ),
+        ]
+        if self._tree:
+            followers.append(
+                partial(
+                    follow_folders, [self._workshop.playground.root], (), self._tree_stirred.set, self._stop
+                )
+            )
+        threads = [
+            threading.Thread(target=self._follow, args=(follower,), daemon=True) for follower in followers
+        ]
+        for thread in threads:
+            thread.start()
+        try:
+            while True:
+                try:
+                    self._take_news()
+                except BabycoderError as error:
+                    warn(str(error))
+                self._objective_stirred.wait(_TICK_SECONDS)
+        finally:
+            self._stop.set()
+            for thread in threads:
+                thread.join(_TICK_SECONDS)
+
+    def _follow(self, follower: Callable[[], None]) -> None:
+        try:
+            follower()
+        except (OSError, RuntimeError) as error:
+            warn(f"The system will not report changes ({error}), so the files are polled.")
+            while not self._stop.wait(3 * _TICK_SECONDS):
+                self._objective_stirred.set()
+                self._tree_stirred.set()
+
+    def _take_news(self) -> None:
+        settings = self._workshop.settings
+        if _taken(self._objective_stirred) and self.objective.was_saved(settings):
+            self._do("objective.txt was saved", self._run_objective_file)
+        if self._tree and _taken(self._tree_stirred) and (changed := self._tree.changed()):
+            self._wait_for_playground()
+            edited = by_the_user(settings, changed)
+            if self._breakage and not edited:
+                self._breakage.note_quietly(self._workshop)
+            for trigger, patterns in self._on_files:
+                if paths := list(patterns.match_files(edited)):
+                    more = f" and {len(paths) - _MOST_NAMED_FILES:,} more" * (len(paths) > _MOST_NAMED_FILES)
+                    self._fire(trigger, ", ".join(paths[:_MOST_NAMED_FILES]) + more, "changed", paths)
+        for trigger, alarm in self.alarms:
+            if alarm.is_due(time.time()):
+                self._fire(trigger, trigger.cron or self._today(), "has come", [])
+        while self._launched:
+            number, name = self._launched.popitem()
+            self._fire(self._config.triggers[number], name, "was started", [])
+
+    def _fire(self, trigger: Trigger, subject: str, verb: str, paths: list[str]) -> None:
+        label = trigger.label or subject
+        self._do(
+            f"{label} {verb}", lambda workshop: self._act(trigger, workshop, label, f"{label} {verb}.", paths)
+        )
+
+    def _do(self, cause: str, work: Callable[[Workshop], None]) -> None:
+        """Nothing that goes wrong in the work ends the watch."""
+        note(f"\n{datetime.now(self._zone):%H:%M:%S} {cause}.", "1")
+        try:
+            self._wait_for_playground()
+            budget = self.day_budget()
+            if budget.room(SMALLEST_REPLY) >= SMALLEST_REPLY:
+                work(self._workshop.anew(within=budget))
+            else:
+                warn(message := str(budget.exhausted()))
+                if self._day_without_budget != (today := self._today()):
+                    self._day_without_budget = today
+                    self._announce(Announcement("notice", message, "sad"))
+        except Exception as error:
+            warn(message := self._workshop.redactor.text(f"{describe_fault(error)}."))
+            self._announce(Announcement("notice", message, "sad", {"trigger": cause}))
+        note("Watching.")
+
+    def _run_objective_file(self, workshop: Workshop) -> None:
+        if objective := read_typed_file(Path("objective.txt")).strip():
+            self._run(workshop, objective, "objective.txt")
+        else:
+            note("It is empty.")
+
+    def _run(self, workshop: Workshop, objective: str, label: str) -> Finished:
+        announcement = Announcement.of_run(finished := workshop.run(objective))
+        announcement.details["trigger"] = label
+        self._announce(announcement)
+        return finished
+
+    def _act(self, trigger: Trigger, workshop: Workshop, label: str, news: str, paths: list[str]) -> None:
+        text = (trigger.objective or trigger.ask or trigger.message or news).replace("{label}", label)
+        if trigger.objective:
+            self._run(workshop, text, label)
+        elif trigger.ask:
+            text = text if "{label}" in trigger.ask or not trigger.label else f"{news} {text}"
+            answer(Conversation(UserTools(), None), workshop, text, self._announce, label)
+        elif trigger.workflow:
+            try:
+                run_workflow(
+                    self._workflows[trigger.workflow],
+                    workshop,
+                    text,
+                    self._announce,
+                    session="watch",
+                    label=label,
+                )
+            finally:
+                # A user's node writes outside the journal, so its writes cannot be told from the user's.
+                if self._tree:
+                    self._tree.changed()
+        elif self._breakage and (broken := self._breakage.look(workshop, paths)):
+            if self._run(workshop, repair_objective(broken), label).exit_code == 0:
+                self._breakage.failing -= {check.name for check in broken}
+        else:
+            note("Nothing broke.")
+
+    def _wait_for_playground(self) -> None:
+        """Another babycoder may be at work there."""
+        self._workshop.playground.create()
+        with hold_lock(self._workshop.playground.root, patience=math.inf):
+            return
+
+    def _today(self) -> str:
+        return datetime.now(self._zone).date().isoformat()
+
+
+def _repairs(trigger: Trigger) -> bool:
+    return not (trigger.objective or trigger.ask or trigger.workflow)
+
+
+def _taken(flag: threading.Event) -> bool:
+    if was_set := flag.is_set():
+        flag.clear()
+    return was_set

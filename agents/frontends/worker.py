@@ -1,0 +1,53 @@
+"""`babycoder worker`: takes runs from the broker until it is told to stop."""
+
+import argparse
+import os
+import socket
+
+from ..engine.workshop import open_workshop
+from ..sandbox.backends import choose_backend
+from ..settings import Settings
+from .jobs.broker import TASK, open_broker
+from .jobs.leased import take_run
+from .jobs.processes import ProcessRunner
+from .jobs.queue import local_width
+from .notices import options_of
+from .views import PlainView, safe
+
+
+def work(settings: Settings, arguments: argparse.Namespace) -> int:
+    with open_broker(settings) as broker, open_workshop(options_of(arguments), PlainView()) as workshop:
+        from celery.signals import worker_ready
+
+        # A worker that cannot work must say so now, and not fail every run in the queue.
+        choose_backend(settings.sandbox)
+        workshop.connection.require_usable()
+        runner, width = (
+            ProcessRunner(workshop.options, workshop.connection),
+            local_width(workshop.connection, arguments.runs),
+        )
+
+        def run(run_id: str) -> None:
+            if finished := take_run(broker.redis, runner, run_id):
+                print(safe(f"{run_id} {finished.status}: {finished.reason}"), flush=True)
+
+        def say_ready(**details: object) -> None:
+            print(
+                f"Ready for {width} run{'s' * (width > 1)} at once. Ctrl-C stops after those in hand.",
+                flush=True,
+            )
+
+        broker.app.task(name=TASK)(run)
+        worker_ready.connect(say_ready)
+        quiet = {
+            "quiet": True,
+            "loglevel": "WARNING",
+            "without_gossip": True,
+            "without_mingle": True,
+            "without_heartbeat": True,
+        }
+        worker = broker.app.Worker(
+            pool="threads", concurrency=width, hostname=f"{os.getpid()}@{socket.gethostname()}", **quiet
+        )
+        worker.start()
+        return int(worker.exitcode or 0)

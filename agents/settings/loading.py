@@ -1,0 +1,124 @@
+"""A flag beats the environment, which beats `.env` in the current folder."""
+
+import io
+import logging
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..errors import UsageError
+from ..userfiles import read_typed_file
+from .forms import FORMS
+from .values import SECRETS, Settings
+
+_VARIABLES = {name: (f"BABYCODER_{name.upper()}",) for name in FORMS} | {
+    "api_key": ("OPENAI_API_KEY",),
+    "base_url": ("OPENAI_BASE_URL",),
+    "model": ("BABYCODER_MODEL", "OPENAI_API_MODEL"),
+    **{name: (name.upper(),) for name in FORMS if name.startswith(("redis_", "es_"))},
+    **{name: (f"CS_{name.upper()}",) for name in FORMS if name.startswith("memory_")},
+}
+# A cloned project or a generated command could have written the `.env`.
+_NEVER_FROM_DOTENV = (
+    "home",
+    "playground",
+    "plan",
+    "check",
+    "no_check",
+    "sandbox",
+    "allow_network",
+    "allow_private",
+    *(name for name in FORMS if name.endswith("_url") and _VARIABLES[name][0].startswith("BABYCODER_")),
+)
+_SECRET_OF_ADDRESS = {
+    "redis_addr": "redis_password",
+    "es_host": "es_password",
+    "memory_base_url": "memory_api_key",
+}
+
+
+def parse_dotenv(text: str) -> dict[str, str]:
+    from dotenv import dotenv_values
+
+    logging.getLogger("dotenv.main").setLevel(logging.ERROR)
+    values = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    return {name: value.strip() for name, value in values.items() if value and value.strip()}
+
+
+def _read_dotenv(notes: list[str]) -> dict[str, str]:
+    if not Path(".env").is_file():
+        return {}
+    from dotenv.parser import parse_stream
+
+    text = read_typed_file(Path(".env"))
+    for entry in parse_stream(io.StringIO(text)):
+        if entry.error or (entry.key and entry.value is None):
+            notes.append(f"Line {entry.original.line} of .env is not NAME=value, so it was left out.")
+    values = parse_dotenv(text)
+    for name in _NEVER_FROM_DOTENV:
+        if values.pop(variable := _VARIABLES[name][0], None):
+            notes.append(f"{variable} in .env is ignored, for safety. Use a flag or the environment.")
+    return values
+
+
+def load_settings(options: Mapping[str, Any]) -> Settings:
+    """Combine `options` (flags or keywords; None means not given) with the environment and `.env`."""
+    from platformdirs import user_state_path
+
+    if unknown := sorted(options.keys() - FORMS.keys()):
+        raise UsageError(f"Unknown option {unknown[0]!r}. The options are: {', '.join(FORMS)}.")
+    notes: list[str] = []
+    dotenv = _read_dotenv(notes)
+    environment = {name: value.strip() for name, value in os.environ.items() if value.strip()}
+    found: dict[str, tuple[Any, str]] = {}
+    for name, variables in _VARIABLES.items():
+        offers = [(options.get(name), f"--{name.replace('_', '-')}")]
+        offers += [(environment.get(variable), f"{variable} in the environment") for variable in variables]
+        offers += [(dotenv.get(variable), f"{variable} in .env") for variable in variables]
+        if given := [offer for offer in offers if offer[0] is not None]:
+            found[name] = given[0]
+    keys = (options.get("api_key"), environment.get("OPENAI_API_KEY"), dotenv.get("OPENAI_API_KEY"))
+    _pair_key_with_address(found, dotenv.get("OPENAI_API_KEY"), notes)
+    for address, secret in _SECRET_OF_ADDRESS.items():
+        if _is_from_dotenv(found, address) and secret in found and not _is_from_dotenv(found, secret):
+            variable = _VARIABLES[secret][0]
+            notes.append(f"{_VARIABLES[address][0]} comes from .env, so it gets only that file's {variable}.")
+            del found[secret]
+            if variable in dotenv:
+                found[secret] = (dotenv[variable], f"{variable} in .env")
+    values = {name: parse_setting(name, *found[name]) for name in found}
+    values.setdefault("home", user_state_path("babycoder"))
+    return Settings(
+        **values,
+        sources={name: source for name, (_, source) in found.items()},
+        notes=tuple(notes),
+        keys=tuple(key for key in keys if key),
+    )
+
+
+def _is_from_dotenv(found: dict[str, tuple[Any, str]], name: str) -> bool:
+    return found.get(name, (None, ""))[1].endswith(".env")
+
+
+def _pair_key_with_address(
+    found: dict[str, tuple[Any, str]], dotenv_key: str | None, notes: list[str]
+) -> None:
+    key, source = found.get("api_key", (None, ""))
+    if key == dotenv_key:
+        return
+    if _is_from_dotenv(found, "base_url"):
+        notes.append(f"The base URL comes from .env, so it gets only that file's key, not {source}.")
+        del found["api_key"]
+        if dotenv_key:
+            found["api_key"] = (dotenv_key, "OPENAI_API_KEY in .env")
+    elif dotenv_key:
+        notes.append(f"Using {source}; .env holds a different key.")
+
+
+def parse_setting(name: str, value: Any, source: str) -> Any:
+    try:
+        return FORMS[name].parse(value)
+    except (ValueError, TypeError, AttributeError):
+        shown = "" if name in SECRETS or name.endswith("_url") else f", not {value!r}"
+        raise UsageError(f"{source} must be {FORMS[name].expected}{shown}.") from None

@@ -1,0 +1,91 @@
+"""Every setting, with its default."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+SANDBOXES = ("auto", "bubblewrap", "landlock", "seatbelt", "none")
+REQUIREMENTS = ("verified", "self_tested")
+
+MOODS = ("happy", "sad", "surprised")
+# A webhook's address is its own password.
+SECRETS = (
+    "api_key",
+    "memory_api_key",
+    "redis_password",
+    "es_password",
+    "server_token",
+    "broker_url",
+    "webhook_url",
+)
+
+
+class Price(NamedTuple):
+    """Dollars for a million tokens."""
+
+    prompt: float
+    completion: float
+    cached: float
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Path
+    playground: Path = Path("playground")
+    model: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    base_url: str | None = None
+    plan: Path | None = None
+    plan_only: bool = False
+    check: tuple[str, ...] = ()
+    no_check: bool = False
+    require: str | None = None
+    attempts: int = 5
+    jobs: int | None = None
+    feedback: bool = False
+    sandbox: str = "auto"
+    allow_network: bool = False
+    command_timeout: float = 60
+    max_cost: float | None = None
+    token_budget: int | None = None
+    max_minutes: float | None = None
+    json: bool = False
+    context_window: int | None = None
+    price: Price | None = None
+    api_timeout: float = 600
+    embeddings: str = "auto"
+    user: str = "default"
+    allow_private: tuple[str, ...] = ()
+    searxng_url: str | None = None
+    redis_addr: str | None = None
+    redis_port: str | None = None
+    redis_password: str | None = field(default=None, repr=False)
+    es_host: str | None = None
+    es_user: str | None = None
+    es_password: str | None = field(default=None, repr=False)
+    memory_api_key: str | None = field(default=None, repr=False)
+    memory_base_url: str | None = None
+    memory_model: str | None = None
+    server_token: str | None = field(default=None, repr=False)
+    broker_url: str | None = field(default=None, repr=False)
+    bell: bool = False
+    webhook_url: str | None = field(default=None, repr=False)
+    live2d_url: str | None = None
+    live2d_model: int = 0
+    live2d_motions: Mapping[str, str] = field(default_factory=dict)
+    live2d_expressions: Mapping[str, str] = field(default_factory=dict)
+    live2d_sounds: Mapping[str, str] = field(default_factory=dict)
+    sources: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    keys: tuple[str, ...] = field(default=(), repr=False)
+
+    @property
+    def secrets(self) -> tuple[str | None, ...]:
+        return (*self.keys, *(getattr(self, name) for name in SECRETS))
+
+    @property
+    def model_is_local(self) -> bool:
+        if self.model is None:
+            return not (self.api_key or self.base_url)
+        return self.model.partition(":")[0] == "local"

@@ -1,0 +1,1 @@
+"""The tool-calling loop, and the tools that need no playground."""

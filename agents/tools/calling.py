@@ -1,0 +1,153 @@
+"""Carries out the calls that a model makes. Whatever goes wrong goes back to it as the result."""
+
+import ast
+import contextlib
+import difflib
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..errors import BabycoderError, Stopped, UnusableReply, UsageError
+from ..llm.messages import Message, text_of
+from ..llm.model import Model
+from ..usercode import called
+from ..workspace.text import clip
+from .definition import Tool
+
+ASK_THE_USER = "Ask the user for it."
+_WAITS = (0.5, 1, 2)
+_MOST_SAME_CALLS = 2
+_IDENTIFIER = re.compile(r"(^|_)(id|no|number)$")
+
+
+class Toolbox:
+    """The tools for one question, and the calls made so far."""
+
+    def __init__(self, model: Model, tools: Sequence[Tool], show: Callable[[str], None]) -> None:
+        self.tools = {tool.name: tool for tool in tools}
+        self._model, self._show = model, show
+        self._counts: Counter[str] = Counter()
+        self._last_deed = ("", "")
+        """The last call with side effects, and its result."""
+
+    def results(self, conversation: Sequence[Message]) -> list[Message]:
+        """One message for each call in the conversation's last."""
+        return [
+            {
+                "role": "tool",
+                "tool_call_id": call["id"],
+                "content": self._result(call["function"], conversation),
+            }
+            for call in conversation[-1].get("tool_calls") or ()
+        ]
+
+    def _result(self, call: dict[str, Any], conversation: Sequence[Message]) -> str:
+        name, arguments, problem = call["name"], None, ""
+        try:
+            tool = self._find(name)
+            arguments = read_arguments(tool, call["arguments"])
+            validated = tool.validated(arguments)
+            self._refuse_inventions(arguments, conversation)
+        except UsageError as error:
+            problem = str(error)
+        shown = self._model.redactor.text(
+            f"{name}({call['arguments'] if arguments is None else as_keywords(arguments)})"
+        )
+        self._counts[shown] += 1
+        if self._counts[shown] > _MOST_SAME_CALLS:
+            raise UnusableReply(
+                f"The model kept making the same call, {clip(shown, 200)}. Ask in other words."
+            )
+        self._show(shown)
+        if problem:
+            result = f"Error: {problem}"
+        elif shown == self._last_deed[0]:
+            result = f"This was just done, so it was not done again. Its result was:\n{self._last_deed[1]}"
+        else:
+            result = self._call(tool, validated)
+            if not tool.read_only:
+                # Something may have changed, so looking again is no repetition.
+                self._counts, self._last_deed = Counter([shown]), (shown, result)
+        return clip(self._model.redactor.text(result), result_room(self._model))
+
+    def _find(self, name: str) -> Tool:
+        if name not in self.tools:
+            close = difflib.get_close_matches(name, self.tools, 1)
+            hint = f"Did you mean {close[0]}?" if close else f"The tools are: {', '.join(self.tools)}."
+            raise UsageError(f"There is no tool named {name!r}. {hint}")
+        return self.tools[name]
+
+    def _refuse_inventions(self, arguments: dict[str, Any], conversation: Sequence[Message]) -> None:
+        """Given no order number, a small model makes one up, and that may be somebody else's."""
+        if not self._model.connection.is_small:
+            return
+        heard = " ".join(
+            text_of(message) for message in conversation if message["role"] != "assistant"
+        ).casefold()
+        for name, value in arguments.items():
+            is_known = value != "" and re.search(
+                rf"(?<![a-z0-9]){re.escape(str(value).casefold())}(?![a-z0-9])", heard
+            )
+            if _IDENTIFIER.search(name) and not is_known:
+                raise UsageError(f"The user has not given the {name.replace('_', ' ')}. {ASK_THE_USER}")
+
+    def _call(self, tool: Tool, arguments: dict[str, Any]) -> str:
+        waits = iter(_WAITS if tool.read_only else ())
+        while True:
+            try:
+                result = called(tool.function, **arguments)
+                return (
+                    result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
+                )
+            except Stopped:
+                raise
+            except (Exception, SystemExit) as error:
+                wait = next(waits, None) if isinstance(error, ConnectionError | TimeoutError) else None
+                if wait is None:
+                    kind = "" if isinstance(error, BabycoderError) else f"{type(error).__name__}: "
+                    return f"Error: {kind}{error}"
+            self._model.budget.sleep(wait)
+
+
+def result_room(model: Model) -> int:
+    """In characters: about a third of the prompt."""
+    return min(model.prompt_room, 4000 if model.connection.is_small else 24_000)
+
+
+def as_keywords(arguments: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in sorted(arguments.items())
+    )
+
+
+def read_arguments(tool: Tool, text: str) -> dict[str, Any]:
+    """Repairs only what cannot change the meaning. An unclosed string or brace is never closed."""
+    parameters = tool.schema["function"]["parameters"]
+    value = _parsed(text)
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        value = _parsed(value)
+    if value is None or value == "":
+        return {}
+    if isinstance(value, dict):
+        optional = parameters["properties"].keys() - set(parameters.get("required", ()))
+        return {str(name): item for name, item in value.items() if item is not None or name not in optional}
+    names = parameters.get("required") or list(parameters["properties"])
+    if len(names) != 1:
+        raise UsageError(f"The arguments must be a JSON object with {', '.join(names) or 'nothing in it'}.")
+    return {names[0]: value}
+
+
+def _parsed(text: str) -> Any:
+    text = re.sub(r"(?s)\A```\w*\s*(.*?)\s*```\Z", r"\1", text.strip())
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(text or "{}", strict=False)
+    if not text.startswith(("{", "[", '"')):
+        return text
+    # Python's own literals cover single quotes and trailing commas.
+    with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return json.loads(json.dumps(ast.literal_eval(text)))
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(re.sub(r",\s*}\Z", "}", text), strict=False)
+    raise UsageError("The arguments are not valid JSON. Send the whole call again.")

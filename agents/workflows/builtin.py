@@ -1,0 +1,147 @@
+"""The built-in nodes."""
+
+from dataclasses import replace
+from typing import Any
+
+from ..assistant.toolset import UserTools, load_user_tools, offered_tools, shown_passages
+from ..errors import UsageError
+from ..llm.messages import Message, last_text
+from ..memory.learning import spoken
+from ..memory.recall import described
+from ..tools.calling import Toolbox
+from ..tools.definition import Tool
+from ..tools.loop import next_turn
+from ..workspace.text import clip
+from .node import AgentState, BaseNode, StreamWriter, current_stage
+
+_PROBLEM_CHARACTERS = 1500
+
+
+class _Builtin(BaseNode):
+    settings: dict[str, Any] = {}  # noqa: RUF012
+    """The keys that its conf may have, with their defaults."""
+
+    def initialize(self) -> None:
+        if not isinstance(self.conf, dict):
+            raise UsageError("its conf must hold `key: value` pairs")
+        for key, value in self.conf.items():
+            if key not in self.settings:
+                raise UsageError(
+                    f"its conf has `{key}`, but takes {' and '.join(self.settings) or 'nothing'}"
+                )
+            if type(value) is not type(self.settings[key]):
+                raise UsageError(
+                    f"`{key}` in its conf must be {'text' if self.settings[key] == '' else 'a whole number'}"
+                )
+        self.conf = self.settings | self.conf
+
+
+class Build(_Builtin):
+    """The main job, on the last user message. A review's `problems` are passed on, but are never evidence."""
+
+    def execute(self, state: AgentState, stream_writer: StreamWriter | None = None) -> AgentState:
+        stage, problems = current_stage(), state.node_context.pop("problems", None) or []
+        listed = problems if isinstance(problems, list | tuple) else [problems]
+        findings = [
+            f"A review found this, so fix it: {clip(str(each), _PROBLEM_CHARACTERS)}" for each in listed
+        ]
+        if not (objective := last_text(state.messages, "user").strip()):
+            state.code, state.err_msg = 400, "There is no user message to build from."
+            return state
+        finished = stage.build(objective, findings)
+        state.extra["build"] = finished.as_dict()
+        if finished.status in ("error", "stopped"):
+            state.code, state.err_msg = 503 if finished.status == "stopped" else 400, finished.reason
+            return state
+        text = f"{finished.status}: {finished.reason}\nFiles: {', '.join(finished.files) or 'none changed'}\n"
+        stage.say(text)
+        state.messages.append({"role": "assistant", "content": text})
+        return state
+
+
+class Check(_Builtin):
+    """Runs the tests, the --check commands and the last user message's examples."""
+
+    def execute(self, state: AgentState, stream_writer: StreamWriter | None = None) -> AgentState:
+        checks = current_stage().workshop.check(last_text(state.messages, "user"))
+        state.node_context["problems"] = [f"{c.name} fails:\n{c.output}" for c in checks if c.fails_the_run]
+        outcomes = [check.outcome for check in checks if check.counts]
+        state.extra["check"] = {name: outcomes.count(name) for name in ("passed", "failed", "could_not_run")}
+        return state
+
+
+class Retrieve(_Builtin):
+    settings = {"top_k": 4}  # noqa: RUF012
+
+    def execute(self, state: AgentState, stream_writer: StreamWriter | None = None) -> AgentState:
+        request = last_text(state.messages, "user")
+        state.node_context["chunks"] = current_stage().workshop.search(request, self.conf["top_k"])
+        return state
+
+
+class _WithTools(_Builtin):
+    own: UserTools | None = None
+
+    def initialize(self) -> None:
+        super().initialize()
+        self.own = load_user_tools(self.conf["tools"]) if self.conf["tools"] else None
+
+    def tools(self, state: AgentState) -> list[Tool]:
+        stage, own = current_stage(), self.own or UserTools()
+        own = replace(own, builtins=tuple(name for name in own.builtins if name not in stage.withheld_tools))
+        return offered_tools(stage.workshop, own, last_text(state.messages, "user"))
+
+
+class Llm(_WithTools):
+    settings = {"system_prompt": "", "tools": ""}  # noqa: RUF012
+
+    def execute(self, state: AgentState, stream_writer: StreamWriter | None = None) -> AgentState:
+        stage, model = current_stage(), current_stage().workshop.model
+        tools = self.tools(state) if self.own else []
+        system = [
+            self.conf["system_prompt"] or (self.own.system_prompt if self.own else ""),
+            described(
+                state.long_term_memory, state.short_term_memory.get("summary", ""), model.prompt_room // 2
+            ),
+        ]
+        if chunks := state.node_context.get("chunks"):
+            system.append(f"Answer from this code:\n{shown_passages(chunks, model.prompt_room)}")
+        messages = [{"role": "system", "content": "\n\n".join(filter(None, system))}] if any(system) else []
+        # A client that sends the history itself needs no reminder of it.
+        messages += state.short_term_memory.get("messages", []) if len(spoken(state.messages)) <= 1 else []
+        turn = next_turn(model, [*messages, *state.messages, *_open_tool_turns(state)], tools, stage.say)
+        state.node_context.setdefault("messages", []).append(turn)
+        if "tool_calls" not in turn:
+            state.messages.append(turn)
+        return state
+
+
+class Tools(_WithTools):
+    settings = {"tools": ""}  # noqa: RUF012
+
+    def execute(self, state: AgentState, stream_writer: StreamWriter | None = None) -> AgentState:
+        stage, workshop = current_stage(), current_stage().workshop
+        fresh = Toolbox(workshop.model, self.tools(state), lambda call: workshop.inform(f"→ {call}"))
+        toolbox = stage.toolboxes.setdefault(self.node_config.name, fresh)
+        if turns := _open_tool_turns(state):
+            earlier = state.short_term_memory.get("messages", [])
+            state.node_context["messages"] += toolbox.results([*earlier, *state.messages, *turns])
+        return state
+
+
+def _open_tool_turns(state: AgentState) -> list[Message]:
+    """Those since the last answer."""
+    turns: list[Message] = state.node_context.get("messages", [])
+    answers = [n for n, turn in enumerate(turns) if turn["role"] != "tool" and not turn.get("tool_calls")]
+    return turns[answers[-1] + 1 :] if answers else turns
+
+
+def share_tools(source: BaseNode, target: BaseNode | None) -> None:
+    """An llm node with an edge to a tools node offers what that node runs, whichever conf names them."""
+    if isinstance(source, Llm) and isinstance(target, Tools):
+        source.own = target.own = target.own or source.own or UserTools()
+
+
+NODES: dict[str, type[BaseNode]] = {
+    f"builtin.{node.__name__.lower()}": node for node in (Build, Check, Retrieve, Llm, Tools)
+}
