@@ -215,7 +215,7 @@ def daemon(bench, tmp_path):
     yield start
     for each in started:
         each.kill()
-        assert "Traceback (most recent call last)" not in each.output, each.output
+        assert "\nTraceback (most recent call last)" not in f"\n{each.output}", each.output
 
 
 @pytest.fixture

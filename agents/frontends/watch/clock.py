@@ -34,7 +34,8 @@ class Alarm:
     def is_due(self, now: float) -> bool:
         """True once for each occurrence, which is on disk before the work starts."""
         if now < self._record["since"]:
-            self._wind(now)
+            with self._ledger.changing():
+                self._wind(now)
         if now < self.next_time:
             return False
         latest = max(self._from(now + 1, backwards=True))

@@ -11,16 +11,21 @@ class Breakage:
 
     def __init__(self, workshop: Workshop) -> None:
         self.failing: set[str] = set()
-        self.note_quietly(workshop)
-
-    def note_quietly(self, workshop: Workshop) -> None:
-        self.look(workshop.anew(listener=lambda event: None), [])
+        self.passing = 0
+        self.look(workshop, [])
 
     def look(self, workshop: Workshop, edited: list[str]) -> list[Check]:
         """The checks that fail now and did not then."""
-        failing = [check for check in workshop.check(paths=edited) if check.fails_the_run]
+        checks = workshop.anew(listener=lambda event: None).check(paths=edited)
+        failing = [check for check in checks if check.fails_the_run]
+        self.passing = sum(check.outcome == "passed" for check in checks)
         before, self.failing = self.failing, {check.name for check in failing}
         return [check for check in failing if check.name not in before]
+
+    def describe(self) -> str:
+        if not (self.passing or self.failing):
+            return "Nothing broke, but no test could be run. Add tests, or give --check."
+        return f"Nothing broke. Checks: {self.passing:,} passing, {len(self.failing):,} failing as before."
 
 
 def repair_objective(broken: list[Check]) -> str:

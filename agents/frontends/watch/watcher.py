@@ -122,7 +122,7 @@ class Watcher:
             self._wait_for_playground()
             edited = by_the_user(settings, changed)
             if self._breakage and not edited:
-                self._breakage.note_quietly(self._workshop)
+                self._breakage.look(self._workshop, [])
             for trigger, patterns in self._on_files:
                 if paths := list(patterns.match_files(edited)):
                     more = f" and {len(paths) - _MOST_NAMED_FILES:,} more" * (len(paths) > _MOST_NAMED_FILES)
@@ -194,8 +194,8 @@ class Watcher:
         elif self._breakage and (broken := self._breakage.look(workshop, paths)):
             if self._run(workshop, repair_objective(broken), label).exit_code == 0:
                 self._breakage.failing -= {check.name for check in broken}
-        else:
-            note("Nothing broke.")
+        elif self._breakage:
+            note(self._breakage.describe())
 
     def _wait_for_playground(self) -> None:
         """Another babycoder may be at work there."""

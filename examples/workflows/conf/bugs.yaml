@@ -1,0 +1,1 @@
+question: For which input does this code give a wrong result or crash?

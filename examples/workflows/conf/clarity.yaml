@@ -1,0 +1,1 @@
+question: Which one change would make this code easier to read?

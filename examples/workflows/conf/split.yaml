@@ -1,0 +1,1 @@
+chunk_size: 50
