@@ -16,7 +16,7 @@ lint: $(VENV)/has-lint $(VENV)/has-test $(VENV)/has-local
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 
-setup: $(VENV)/has-local
+setup: $(VENV)/has-all
 
 docs: $(VENV)/has-test
 	$(VENV)/bin/python -m tests.reference > docs/cli.md
@@ -32,6 +32,6 @@ $(VENV)/has-local: pyproject.toml constraints.txt | $(VENV)/bin/python
 	@$(INSTALL) ".[local]" --only-binary xllamacpp || { echo "Going on without the local model."; $(INSTALL) .; }
 	@touch $@
 
-$(VENV)/has-test $(VENV)/has-lint: $(VENV)/has-%: $(VENV)/has-local
+$(VENV)/has-all $(VENV)/has-test $(VENV)/has-lint: $(VENV)/has-%: $(VENV)/has-local
 	$(INSTALL) ".[$*]"
 	@touch $@

@@ -10,7 +10,17 @@ def _move_to_venv() -> None:
     """Start again under the checkout's .venv when this Python lacks the packages."""
     venv = Path(__file__).resolve().parent / ".venv"
     python = venv / "bin" / "python"
-    core = ("openai", "dotenv", "tiktoken", "rich", "tree_sitter_python", "platformdirs", "pathspec")
+    core = (
+        "openai",
+        "dotenv",
+        "tiktoken",
+        "rich",
+        "tree_sitter_python",
+        "platformdirs",
+        "pathspec",
+        "cronsim",
+        "simpleeval",
+    )
     if all(find_spec(name) for name in core):
         return
     if not python.exists() or Path(sys.prefix).resolve() == venv.resolve():

@@ -50,12 +50,7 @@ class Document:
             _expanded_size(root, {})
             return cls(path, loader.construct_document(root) or {}, root)
         except yaml.MarkedYAMLError as error:
-            problem = re.sub(
-                r"found character '\\t'.*", "it is indented with a tab; use spaces", error.problem or ""
-            )
-            opened = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise UsageError(f"{path}, line {line}: {problem}{opened}.") from None
+            raise UsageError(f"{path}, {_syntax_problem(error, text)}.") from None
         except RecursionError:
             raise UsageError(f"{path} is nested too deeply.") from None
         except (yaml.YAMLError, ValueError) as error:
@@ -102,6 +97,15 @@ class Document:
                 node = node.value[part]
                 line = node.start_mark.line if node else line
         return line + 1
+
+
+def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> str:
+    if pasted := re.search("(?m)(^ *|[:-])\xa0|^```", text):
+        what = "the Markdown fence; remove it" if pasted[0] == "```" else "a no-break space; type a plain one"
+        return f"line {text.count(chr(10), 0, pasted.start()) + 1}: YAML cannot read {what}"
+    problem = re.sub(r"found character '\\t'.*", "it is indented with a tab; use spaces", error.problem or "")
+    opened = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
+    return f"line {error.problem_mark.line + 1 if error.problem_mark else 1}: {problem}{opened}"
 
 
 def _keys_of(schema: type[Section]) -> set[str]:

@@ -1,10 +1,9 @@
-"""Questions for `ask` on the real model. An answer is right if it names what the pattern wants, after the right tools."""
+"""Questions for `ask` on the real model. An answer is right if it fits its pattern, after the right tools."""
 
 import argparse
 import os
 import re
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -14,7 +13,8 @@ from .results import add_row, read_rows
 FILES = {
     "prices.py": "TAX_RATE = 0.19\n\n\ndef with_tax(price):\n    return round(price * (1 + TAX_RATE), 2)\n",
     "config.toml": 'port = 8443\nowner = "Mira"\n',
-    "retry.py": "def fetch(call):\n    for attempt in range(7):\n        if result := call():\n            return result\n",
+    "retry.py": "def fetch(call):\n    for attempt in range(7):\n"
+    "        if result := call():\n            return result\n",
 }
 _LOOKS, _BOTH = "read_file|search_code", "(?s)(?=.*query_order)(?=.*query_logistics)"
 _ASKS_FOR_IT = r"(?is)(provide|give|what|share|tell|need).*order('s)? (number|id)"
@@ -42,10 +42,10 @@ def main() -> None:
         if question in {row["question"] for row in read_rows(output)}:
             continue
         playground = fresh_folder(output.with_suffix("") / str(number), FILES)
-        desk = ["--tools", str(LAUNCHER.parent / "examples" / "order_desk.py")] * (kind == "desk")
+        desk = ["--tools", str(Path(__file__).parents[1] / "examples" / "order_desk.py")] * (kind == "desk")
         began = time.monotonic()
         done = subprocess.run(
-            [sys.executable, str(LAUNCHER), "ask", question, "--playground", str(playground), *desk],
+            [*LAUNCHER, "ask", question, "--playground", str(playground), *desk],
             env={**os.environ, "BABYCODER_HOME": str(playground.with_name("state"))},
             stdin=subprocess.DEVNULL,
             capture_output=True,

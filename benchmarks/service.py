@@ -7,7 +7,6 @@ import re
 import socket
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -49,7 +48,7 @@ def chats(model: ScriptedModel) -> None:
     # Each reply outlasts the opening of all the chats, so that they really are at once.
     model.fallback = lambda request: Say(prompt_of(request) * 20, delay=3, pause=0.05)
     Path("chat.yaml").write_text(_CHAT)
-    argv = (sys.executable, LAUNCHER, "serve", "--workflow", "chat.yaml", "--port", 0)
+    argv = (*LAUNCHER, "serve", "--workflow", "chat.yaml", "--port", 0)
     with started(*argv, ready="Serving") as (server, output), contextlib.ExitStack() as stack:
         clients = [stack.enter_context(Client(output, verify=False)) for _ in range(CHATS)]
 
@@ -117,7 +116,8 @@ def graph(model: ScriptedModel) -> None:
             times[name].append(time.perf_counter() - began)
     ours, theirs = map(statistics.median, times.values())
     print(
-        f"Ten nodes, median of 50: {ours * 1000:.1f} ms; bare LangGraph {theirs * 1000:.1f} ms; {ours / theirs:.2f} times"
+        f"Ten nodes, median of 50: {ours * 1000:.1f} ms; "
+        f"bare LangGraph {theirs * 1000:.1f} ms; {ours / theirs:.2f} times"
     )
 
 
@@ -137,16 +137,14 @@ def workers(model: ScriptedModel) -> None:
         for count in (1, 2):
             with contextlib.ExitStack() as stack:
                 hands = [
-                    stack.enter_context(
-                        started(sys.executable, LAUNCHER, "worker", "--runs", 1, ready="Ready")
-                    )[0]
+                    stack.enter_context(started(*LAUNCHER, "worker", "--runs", 1, ready="Ready"))[0]
                     for _ in range(count)
                 ]
                 client: Any = stack.enter_context(redis.Redis.from_url(address))
                 client.config_resetstat()
                 began, broker_seconds = time.monotonic(), sum(broker.cpu_times()[:2])
                 argv = ["batch", "jobs.txt", "--playground", f"p{count}", "--output", f"r{count}"]
-                output = subprocess.check_output([sys.executable, str(LAUNCHER), *argv], text=True)
+                output = subprocess.check_output([*LAUNCHER, *argv], text=True)
                 seconds.append(time.monotonic() - began)
                 assert re.search(f"in all: {RUNS} verified", output), output
                 family = [hands[0], *hands[0].children(recursive=True)]
@@ -155,8 +153,10 @@ def workers(model: ScriptedModel) -> None:
                 print(
                     f"{count} worker(s): {seconds[-1]:.1f} s for {RUNS} runs. The first worker: {cpu:.1f} CPU s, "
                     f"{sum(each.memory_info().rss for each in family) / 1e6:.0f} MB idle. "
-                    f"Redis: {stats['total_commands_processed']} commands, {stats['total_net_input_bytes']:,} bytes in, "
-                    f"{sum(broker.cpu_times()[:2]) - broker_seconds:.2f} CPU s, {stats['total_connections_received']} connections"
+                    f"Redis: {stats['total_commands_processed']} commands, "
+                    f"{stats['total_net_input_bytes']:,} bytes in, "
+                    f"{sum(broker.cpu_times()[:2]) - broker_seconds:.2f} CPU s, "
+                    f"{stats['total_connections_received']} connections"
                 )
     print(f"Two workers have {seconds[0] / seconds[1]:.2f} times the throughput of one")
 

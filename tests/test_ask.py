@@ -290,6 +290,7 @@ def test_own_tools_and_which_are_tried_again(bench, monkeypatch):
         (None, "no module mine"),
         ("import nothing_here", "No module named 'nothing_here' (mine.py, line 1)"),
         ("x = 1", "has no tools"),
+        ("import typing, babycoder\n@babycoder.tool\ndef f(x: typing.Callable): 'Do'", "JSON cannot carry"),
         ("from babycoder import tool\n@tool\ndef f(x: int): pass", "needs a docstring"),
         ("from babycoder import tool\n@tool\ndef f(x): 'Do'", "needs a type for x"),
         ("from babycoder import tool\nclass C: pass\n@tool\ndef f(x: C): 'Do'", "JSON cannot carry"),
@@ -477,3 +478,32 @@ def test_trimming_keeps_the_system_prompt_the_question_and_calls_with_their_resu
     ]
     assert sum(len(m.get("content", "")) for m in kept) <= room
     assert kept[-1].get("tool_call_id") == messages[-1].get("tool_call_id")
+
+
+def test_deeds_that_keep_coming_together_are_done_once_but_tests_may_be_run_again(bench):
+    one, two, test = (("run_command", {"command": f"echo {word} >> log"}) for word in ("one", "two", "test"))
+    bench.model.fallback = lambda request: calls(one, two)
+    assert bench.main("ask", "Go").returncode == 1 and bench.read("log") == "one\ntwo\n"
+    bench.model.say(calls(test), calls(one), calls(test), "Done")
+    assert bench.main("ask", "Go").returncode == 0 and bench.read("log").split()[2:] == [
+        "test",
+        "one",
+        "test",
+    ]
+
+
+def test_the_history_holds_valid_json_and_what_was_done_before_a_stop(bench):
+    bench.write({"secrets.json": '{"token": "very-private"}\n'})
+    bench.model.say(calls(("calculator", "{'expression': '6*7'}"), SUM, ("read_file", '{"path": "a')))
+    bench.model.say(calls(SUM), calls(("run_command", {"command": "cat secrets.json"}), SUM, SUM, SUM), "ok")
+    assert bench.main("ask", stdin="One\nTwo\nThree\n").returncode == 1
+    last = bench.model.requests[-1]
+    made = [call for message in last["messages"] for call in message.get("tool_calls", ())]
+    assert len([json.loads(call["function"]["arguments"]) for call in made]) == len(results(last)) == 8
+    assert "[redacted]\n[exit status 0]" in results(last) and "start_run" not in offered(last)
+
+
+def test_a_quoted_call_is_not_made_and_a_retried_answer_is_marked(bench):
+    quoted = 'Sending {"tool": "run_command", "input": "touch x"} would be unwise.'
+    bench.model.say(error(400, "does not support tools"), Say("Half an", then="cut"), quoted)
+    assert bench.main("ask", "Well?").stdout == f"Half an\n[cut off]\n{quoted}\n" and bench.files() == []

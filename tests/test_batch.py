@@ -83,7 +83,8 @@ def test_a_batch_that_is_cut_off_goes_on(bench, daemon, number):
 
 
 def test_what_is_refused_before_any_run(bench, monkeypatch, closed_port):
-    assert "holds no objectives" in bench.main("batch", bench.put("none.txt", "# only a note")).stderr
+    assert "holds no objectives" in bench.main("batch", bench.put("none.txt", "# only a note\n---")).stderr
+    assert "one JSON document" in bench.main("batch", bench.put("list.json", '[\n"One",\n"Two"\n]')).stderr
     assert (
         "something other than results"
         in bench.main("batch", listing(bench, 1), "--output", "jobs.txt").stderr

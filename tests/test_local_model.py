@@ -190,10 +190,18 @@ def test_a_small_model_is_not_asked_to_plan_named_files_and_imports_rather_than_
 
 def test_a_small_model_continues_given_code_and_is_resampled(small):
     given = 'def double(x):\n    """\n    >>> double(2)\n    4\n    """'
-    small.model.say("\n    return x\n```", Say("\n    return 2 * x\n\n# Example usage\nprint(", then="stall"))
-    assert small.run(f"Write a.py:\n{code(given)}").status == "verified"
+    small.model.say(
+        "\n    return x\n```",
+        "\n    return -x\n```",
+        Say("\n    return 2 * x\n\n# Example usage\nprint(", then="stall"),
+    )
+    assert small.run(f"Use no loops.\nWrite a.py:\n{code(given)}").status == "verified"
     assert small.read("a.py") == f"{given}\n    return 2 * x\n"
-    assert small.model.prompts[0] == small.model.prompts[1] and small.model.requests[1]["temperature"] > 0
+    asked = [request["messages"][0]["content"] for request in small.model.requests]
+    assert [(">>>" in text, "no loops" in text, "```" in text) for text in asked] == [
+        (n == 1, True, False) for n in range(3)
+    ]
+    assert [request["temperature"] for request in small.model.requests] == [0, 0, 0.7]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from agents.memory.recall import Memory
 from agents.memory.shelves import Shelves
 from agents.settings import load_settings
 
@@ -169,3 +170,13 @@ def test_a_custom_strategy_and_no_write_after_a_failure(bench):
     bench.model.say("one", "", "two", "three")
     assert [bench.main("flow", flow, "Hi", "--session", "s").returncode for _ in range(4)] == [0, 1, 0, 0]
     assert "conversation: onetwo\n" in bench.model.prompts[-1]
+
+
+def test_a_memory_model_with_no_server_of_its_own_is_not_used(bench, monkeypatch):
+    for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "BABYCODER_MODEL"):
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("CS_MEMORY_MODEL", "cheap")
+    warnings = []
+    assert (
+        Memory(load_settings({}), warnings.append).own_model is None and "main model is used" in warnings[0]
+    )

@@ -171,7 +171,13 @@ def firings(path, fields, times, restarts):
     """The machine's clock cannot be set in a test, so the alarm is told the times."""
     trigger, alarm, fired = Trigger(**fields, ask="Hi"), None, []
     for now in times:
-        alarm = alarm if alarm and not restarts else Alarm(trigger, BERLIN, Ledger(path / "ledger.json"), now)
+        alarm = (
+            alarm
+            if alarm and not restarts
+            else Alarm(
+                *trigger.cron_lines.values(), bool(trigger.dates), BERLIN, Ledger(path / "ledger.json"), now
+            )
+        )
         fired += [f"{datetime.fromtimestamp(now, BERLIN):%y-%m-%d %H:%M}"] * alarm.is_due(now)
     return fired
 
@@ -220,3 +226,29 @@ def minutes(start, hours):
 )
 def test_each_occurrence_fires_once(tmp_path, fields, times, expected, restarts):
     assert firings(tmp_path, fields, times, restarts) == expected
+
+
+def test_an_edit_made_while_a_failing_command_runs_is_kept(bench, daemon):
+    bench.write({"notes.md": "old\n"})
+    bench.model.say(
+        plan({"command": "touch begun; until grep -q mine notes.md; do sleep 0.1; done; false"}),
+        code("true", "sh"),
+    )
+    watch = daemon("watch", "--no-check").wait_for(READY)
+    bench.put("objective.txt", "Tidy up")
+    wait_until(lambda: "begun" in bench.files())
+    bench.write({"notes.md": "mine\n"})
+    watch.wait_for(IDLE)
+    assert bench.read("notes.md") == "mine\n" and "you may have edited" in watch.output
+
+
+def test_a_new_playground_is_watched_and_a_repair_that_could_not_start_is_tried_again(bench, daemon):
+    bench.model.fallback = lambda request: error(402, "pay")
+    watch = daemon("watch", "--config", bench.put("watch.yaml", "triggers: [{files: '*.py'}]")).wait_for(
+        READY
+    )
+    shutil.rmtree(bench.playground)
+    for number in (1, 2):
+        bench.write({"a.py": f"def f({number}:\n"})
+        watch.wait_for("stopped: The account", number)
+    assert "Fix the syntax error in a.py" in bench.model.prompts[0]

@@ -219,6 +219,8 @@ FORBIDDEN = [
         ("START", "b", 7, "no edge leaves START"),
         ("name: no\n", "\n", 1, "`name` is missing"),
         ("name: no", "name: a/b", 1, "URL"),
+        ("name: no", "name:\xa0no", 1, "no-break space"),
+        ("name: no", "```yaml\nname: no", 1, "Markdown fence"),
         ("  edge", "\tedge", 7, "tab"),
         ("name: no", "name: !!python/object/apply:os.getcwd []", 1, "constructor"),
         ("name: no\n", BOMB, 6, "aliases"),

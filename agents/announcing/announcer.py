@@ -52,7 +52,7 @@ class _Channel:
     def report(self, problem: str) -> None:
         if not self._is_down:
             self._is_down = True
-            self._warn(f"The announcement did not reach {self._name}: {problem}.")
+            self._warn(f"{self._name} did not confirm the announcement: {problem}.")
 
 
 class Announcer:

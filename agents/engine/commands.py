@@ -62,7 +62,8 @@ def carry_out_command(session: Session, task: Task) -> TaskOutcome:
         session.roll_back([owner], keep_copies=True)
         notes, command = (
             [
-                f"This command failed, and was undone: {command}\n{clip(result.output, 1500)}\n{excuse or ''}".rstrip()
+                f"This command failed{', and was undone' * (not session.is_shared)}: "
+                f"{command}\n{clip(result.output, 1500)}\n{excuse or ''}".rstrip()
             ],
             None,
         )
@@ -86,10 +87,12 @@ def run_as_step(
 ) -> CommandResult:
     root = session.playground.root
     before = walk(root)
-    with session.step(owner, task_id):
+    with session.step(owner, task_id) as changes:
         began = time.time_ns()
         result = session.shell.run(command, network=network)
         session.emit(CommandFinished(task_id=task_id, command=command, **vars(result)))
+    if session.is_shared:
+        session.maybe_the_users.update(change.path for change in changes)
     after = walk(root)
     touched = {
         path for path in {*before.dependencies, *after.dependencies} if changed_since(root / path, began)

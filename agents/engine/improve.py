@@ -17,7 +17,7 @@ from .schedule import Schedule, write_if_current
 from .session import Session
 
 Way = Literal["repair", "resample"]
-_RESAMPLE_TEMPERATURE, _MOST_HEAT = 0.8, 1.2
+_RESAMPLE_TEMPERATURE, _MOST_HEAT = 0.7, 1.1
 _REPAIR_TEMPERATURE = 0.3
 # A model that repairs its way back to a state it has seen gets one fresh sample before we give up.
 _MOST_REPEATS = 2
@@ -91,11 +91,10 @@ class Improvement:
 
     def _way(self, job: FileJob) -> Way:
         """A small model seldom acts on a failure's output, unless its code crashed outright."""
-        session, tried = self._session, self._ways.setdefault(job.path, [])
+        session, tried = self._session, self._ways.get(job.path, [])
         changes = [change for change in session.changes() if change.path == job.path]
-        if session.history.edited_since(changes) or job.path in session.history.edited_between_steps(
-            session.run_id
-        ):
+        edited = {*session.history.edited_between_steps(session.run_id), *session.maybe_the_users}
+        if session.history.edited_since(changes) or job.path in edited:
             return "repair"
         if session.model.connection.is_small:
             crashed = any(map(blame.is_crash, blame.failures(self._present)))
@@ -132,7 +131,7 @@ class Improvement:
 
     def _try(self, job: FileJob) -> None:
         session, way = self._session, self._way(job)
-        self._ways[job.path].append(way)
+        self._ways.setdefault(job.path, []).append(way)
         session.inform(f"Trying a {way} of {job.path}.")
         try:
             candidate = self._reviewed(job, self._propose(job, way))

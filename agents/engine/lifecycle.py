@@ -45,6 +45,7 @@ class Host:
     """Such as a review's. Every agent is told them, but an example in them is no evidence."""
     examples_from: str | None = None
     """The user's own words, where a model worded the objective."""
+    is_shared: bool = False
 
 
 class Errand(NamedTuple):
@@ -210,6 +211,7 @@ class Lifecycle:
             redactor,
             self.listener,
             self.operator,
+            self.host.is_shared,
         )
         self._begin(session, shell, budget, resumed=False)
         return session

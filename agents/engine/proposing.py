@@ -74,7 +74,7 @@ class FileJob:
                 request, read = self._change(task, old, focus, current, label)
             else:
                 request, read = writer_question(
-                    session.model, task, self.neighbours, not self.other_files, current, label
+                    session.model, task, self.neighbours, not self.other_files, self.used, current, label
                 )
             return Question(
                 request, lambda reply: Proposal.of(self.path, basis, read(reply), session.redactor)

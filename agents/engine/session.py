@@ -37,6 +37,10 @@ class Session:
     redactor: Redactor
     listener: Listener
     operator: Operator | None
+    is_shared: bool = False
+    """Whether the user is expected to be editing while the run works."""
+    maybe_the_users: set[str] = field(default_factory=set)
+    """In a shared playground, what changed while a command ran. It may be the user's, so it is never taken back."""
     shell: Shell = field(init=False)
     model: Model = field(init=False)
     _emitting: threading.RLock = field(default_factory=threading.RLock)
@@ -120,18 +124,26 @@ class Session:
             raise EditError(
                 f"The command was not rolled back, because snapshots cannot bring back {', '.join(lost)}."
             )
-        edited = self.history.edited_since(changes)
+        edited = sorted(
+            {*self.history.edited_since(changes), *(self.maybe_the_users & {c.path for c in changes})}
+        )
         if changes := [change for change in changes if change.path not in edited]:
             # What the user saved while a command ran cannot be told from what the command wrote.
             if keep_copies and (folder := self.history.keep_copies(self.run_id, changes)):
                 self.inform(f"Rolled back {_listed(changes)}. What they held is kept in {folder}.")
             self._announce(self.history.revert(self.run_id, min(owners), changes), None)
         if edited:
-            self.warn(f"Not rolled back, because you have edited them since: {', '.join(edited)}.")
+            self.warn(
+                f"Not rolled back, because you {'may ' * self.is_shared}have edited them since: {', '.join(edited)}."
+            )
         return edited
 
     def restore(self, changes: list[Change], why: str) -> bool:
-        edited = [*self.history.edited_since(changes), *self.history.edited_between_steps(self.run_id)]
+        edited = [
+            *self.history.edited_since(changes),
+            *self.history.edited_between_steps(self.run_id),
+            *self.maybe_the_users,
+        ]
         changes = [change for change in changes if change.path not in edited and change.is_saved]
         if changes:
             folder = self.history.keep_copies(self.run_id, changes)

@@ -19,7 +19,7 @@ from ..sandbox.process import CommandResult, Tether, run_process
 from ..settings import Settings, parse_dotenv
 from ..userfiles import read_typed_stream
 from ..workspace.guard import guarding
-from ..workspace.paths import Playground
+from ..workspace.paths import Playground, is_secret
 from ..workspace.tree import Tree, walk
 
 _INSTALL = re.compile(
@@ -31,6 +31,7 @@ _NO_NETWORK = re.compile(
     r"|Could(n't| not) connect|Failed to connect|No matching distribution|GOPROXY=off|offline",
     re.IGNORECASE,
 )
+_MOST_SECRET_CHARACTERS = 20_000
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|DSN")
 
 
@@ -88,6 +89,17 @@ class Shell:
             if "OPENAI_API_KEY" in parse_dotenv(text) or any(key in text for key in self._settings.keys):
                 key_files.append(path.resolve())
         return key_files
+
+    def mask_secret_files(self, tree: Tree) -> None:
+        """Mask the lines of key and credential files too, for output that goes straight to a model."""
+        for path in filter(is_secret, tree.files()):
+            with (
+                contextlib.suppress(OSError),
+                (tree.root / path).open(encoding="utf-8-sig", errors="replace") as file,
+            ):
+                self._dotenv_lines.add(
+                    line.strip() for line in file.read(_MOST_SECRET_CHARACTERS).split("\n")
+                )
 
     def mask(self, output: str) -> str:
         return self._redactor.text(self._dotenv_lines.text(output))

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..errors import UsageError
 from ..events import Event, Finished, Listener, Warned
 from ..llm.budget import Budget
 from ..llm.connection import Connection, model_price, require_model
@@ -45,6 +46,8 @@ class Workshop:
     listener: Listener
     operator: Operator | None = None
     within: Budget | None = None
+    is_shared: bool = False
+    """Whether the user is expected to be editing meanwhile."""
     _one_at_a_time: threading.RLock = field(default_factory=threading.RLock)
 
     def __post_init__(self) -> None:
@@ -80,11 +83,19 @@ class Workshop:
         """For summaries and facts, which CS_MEMORY_MODEL may give to another model."""
         other = self.memory.own_model
         return (
-            self.model if other is None else Model(other.connection, other.budget(), self.redactor, self.emit)
+            self.model
+            if other is None
+            else Model(other.connection, other.budget(self.within), self.redactor, self.emit)
         )
 
     def run(self, objective: str, findings: Sequence[str] = (), examples_from: str | None = None) -> Finished:
-        host = Host(self.connection.served, self.budget, findings=findings, examples_from=examples_from)
+        host = Host(
+            self.connection.served,
+            self.budget,
+            findings=findings,
+            examples_from=examples_from,
+            is_shared=self.is_shared,
+        )
         lifecycle = Lifecycle(self.listener, self.operator, host)
         options = {**self.options, "user": self.settings.user, "playground": self.playground.root}
         with self._one_at_a_time:
@@ -98,12 +109,13 @@ class Workshop:
         told: list[str] = []
 
         def work(session: Session) -> Verdict:
-            if (
-                session.review("A command from the conversation", lambda: command, "command").action
-                != "accept"
-            ):
-                told.append("The user declined this command.")
+            if session.settings.feedback and not session.operator:
+                raise UsageError("--feedback needs someone to ask, so the command was not run.")
+            decision = session.review("A command from the conversation", lambda: command, "command")
+            if decision.action != "accept":
+                told.append(f"The user declined this command. {decision.correction}".strip())
                 return Verdict("unchecked", told[0], 0)
+            session.shell.mask_secret_files(session.tree)
             result = run_as_step(session, "command", None, command)
             ending = f"[exit status {result.exit_code}]"
             told.extend(filter(None, [result.output, ending, session.shell.excuse(command, result)]))

@@ -16,7 +16,7 @@ from ..errors import BabycoderError, UsageError
 from ..settings import Settings
 from ..userfiles import checked_objective, read_typed_stream
 from .asking import TerminalOperator
-from .notices import RunsView, note, open_announcer, options_of
+from .notices import RunsView, note, open_announcer, options_of, project_hint, without_resume
 from .signals import rearm_signals
 from .speech import SpeechPrinter
 
@@ -32,10 +32,16 @@ def ask(settings: Settings, arguments: argparse.Namespace) -> int:
     own = load_user_tools(arguments.tools) if arguments.tools else UserTools()
     session = arguments.session or (secrets.token_hex(4) if question is None else None)
     conversation = Conversation(own, session)
+    # In a piped conversation the next line is a question, not an answer to ours.
+    can_be_asked = question is not None or sys.stdin.isatty()
+    if "read_file" in own.builtins and (hint := project_hint(settings)):
+        note(hint)
     with (
         contextlib.closing(RunsView(sys.stderr, shows_diffs=not settings.feedback)) as view,
         open_announcer(settings) as announcer,
-        open_workshop(options_of(arguments), view, TerminalOperator(view)) as workshop,
+        open_workshop(
+            options_of(arguments), view, TerminalOperator(view) if can_be_asked else None
+        ) as workshop,
     ):
         if question is not None:
             return answer(conversation, workshop, question, announcer)
@@ -61,7 +67,7 @@ def answer(
         with contextlib.closing(SpeechPrinter()) as printer:
             text = conversation.answer(workshop, question, printer.add, printer.show_call, printer.wait)
     except BabycoderError as error:
-        note(f"babycoder: {error}", "31")
+        note(f"babycoder: {without_resume(str(error))}", "31")
         announcer(Announcement("answer", str(error), "sad", details))
         return verdict_on(error, has_begun=False).exit_code
     mood = mood_of(workshop.model, text) if announcer.shows_moods else ""

@@ -20,7 +20,7 @@ from ..workflows.file import read_workflow
 from ..workflows.node import AgentState
 from ..workflows.stage import Stage
 from ..workflows.workflow import Workflow, envelope
-from .notices import RunsView, note, open_announcer, options_of, warn
+from .notices import RunsView, note, open_announcer, options_of, warn, without_resume
 from .speech import SpeechPrinter
 
 
@@ -85,7 +85,7 @@ def run_workflow(
         elif reply.strip() not in "".join(streamed):
             printer.add(reply)
     if state.code:
-        note(f"babycoder: {state.err_msg or 'The workflow failed'} (code {state.code})", "31")
+        note(f"babycoder: {without_resume(state.err_msg) or 'The workflow failed'} (code {state.code})", "31")
     status = (builds[-1].exit_code if builds else 0) or {0: 0, 503: 3}.get(state.code, 1)
     details = {"workflow": workflow.name, "exit_code": status, **({"trigger": label} if label else {})}
     mood = Announcement.of_run(builds[-1]).mood if builds and not state.code else "sad" if status else "happy"

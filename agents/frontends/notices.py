@@ -1,6 +1,7 @@
 """What a command says beside its result, on standard error."""
 
 import contextlib
+import os
 import sys
 from typing import Any
 
@@ -8,6 +9,31 @@ from ..announcing.announcer import Announcer
 from ..events import Event, Finished, Started
 from ..settings import FORMS, Settings
 from .views import PlainView, View, is_live, safe
+
+_PROJECT_MARKS = (
+    ".git",
+    "pyproject.toml",
+    "setup.py",
+    "package.json",
+    "Cargo.toml",
+    "go.mod",
+    "pom.xml",
+    "Makefile",
+)
+
+
+def project_hint(settings: Settings) -> str | None:
+    is_first_run = "playground" not in settings.sources and not settings.playground.exists()
+    if is_first_run and any(map(os.path.exists, _PROJECT_MARKS)):
+        return (
+            "This folder looks like a project. The work goes to ./playground; `--playground .` works on it."
+        )
+    return None
+
+
+def without_resume(reason: str) -> str:
+    """For work that is not a run, and so is simply done again."""
+    return reason.replace("then resume", "then try again").replace("Resume ", "Try again ")
 
 
 def options_of(arguments: Any) -> dict[str, Any]:

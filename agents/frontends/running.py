@@ -14,19 +14,8 @@ from ..events import Finished
 from ..settings import Settings
 from ..userfiles import read_typed_file, read_typed_stream
 from .asking import TerminalOperator
-from .notices import open_announcer, options_of
+from .notices import open_announcer, options_of, project_hint
 from .views import View, choose_view
-
-_PROJECT_MARKS = (
-    ".git",
-    "pyproject.toml",
-    "setup.py",
-    "package.json",
-    "Cargo.toml",
-    "go.mod",
-    "pom.xml",
-    "Makefile",
-)
 
 
 def run(settings: Settings, arguments: argparse.Namespace) -> int:
@@ -55,7 +44,8 @@ def _conduct(settings: Settings, work: Callable[[Lifecycle, View], Finished]) ->
 
 
 def _objective(arguments: argparse.Namespace, settings: Settings, view: View) -> str:
-    _mention_project(settings, view)
+    if hint := project_hint(settings):
+        view.after_start(hint)
     if arguments.objective is not None and arguments.objective_file:
         raise UsageError("Give the objective as an argument or with --objective-file, not both.")
     if arguments.objective == "-":
@@ -69,11 +59,3 @@ def _objective(arguments: argparse.Namespace, settings: Settings, view: View) ->
     raise UsageError(
         'There is no objective. Give one (babycoder "Write hello.py that greets me") or write objective.txt.'
     )
-
-
-def _mention_project(settings: Settings, view: View) -> None:
-    is_first_run = "playground" not in settings.sources and not settings.playground.exists()
-    if is_first_run and any(map(os.path.exists, _PROJECT_MARKS)):
-        view.after_start(
-            "This folder looks like a project. The work goes to ./playground; `--playground .` works on it."
-        )

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 
 from ..errors import Stopped, UsageError
 from ..events import Usage
@@ -89,6 +90,9 @@ class Budget:
         ) / 1e6
 
     def charge(self, usage: Usage) -> None:
+        if usage.cost is None:
+            # Another model's, of unknown price. Ours is the best guess, and a blank would wipe the total.
+            usage = replace(usage, cost=self.cost_of(usage.prompt_tokens, usage.completion_tokens))
         with self._changed:
             self.spent = self.spent.plus(usage)
         if self._within:

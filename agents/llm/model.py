@@ -87,6 +87,9 @@ class Model:
         self._calls = count(int(time.time() * 1000))
         self._slots = threading.Semaphore(connection.jobs)
 
+    def warn(self, message: str) -> None:
+        self._emit(Warned(message=self.redactor.text(message)))
+
     def count(self, text: str) -> int:
         return self.connection.count(text)
 
@@ -171,7 +174,7 @@ class Model:
         if wait > _LONGEST_WAIT:
             raise Stopped(f"The service asks for a pause of {wait:.0f} s ({fault.reason}). Resume after it.")
         if backoff == _WAITS[0] or wait > 10:
-            self._emit(Warned(message=f"Trying again in {wait:.1f} s: {fault.reason}."))
+            self.warn(f"Trying again in {wait:.1f} s: {fault.reason}.")
         self.budget.sleep(wait)
 
     def _make_room(self, overflow: Overflow, tokens: int, waits: Iterator[float]) -> None:
@@ -190,7 +193,7 @@ class Model:
             f"{cause}, so prompts now keep within {self.connection.window:,} tokens. Raise the server's context "
             "(OLLAMA_CONTEXT_LENGTH for Ollama, --ctx-size for llama-server) and BABYCODER_CONTEXT_WINDOW."
         )
-        self._emit(Warned(message=message))
+        self.warn(message)
         raise PromptTooLong(message)
 
     def _call(self, request: Request, prompt: str, tokens: int) -> Reply:
@@ -217,6 +220,10 @@ class Model:
                 if reading.ending == "length" and cap < wanted:
                     raise self.budget.exhausted()
                 reusable = True
+            except PassingFault:
+                if request.on_text and reading.text.strip():
+                    request.on_text("\n[cut off]\n")
+                raise
             except UsageError as error:
                 raise UsageError(self.redactor.text(str(error))) from None
             finally:

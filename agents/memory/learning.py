@@ -60,7 +60,8 @@ def _summary(model: Model, earlier: str, messages: list[Message]) -> str:
         conversation = "\n".join(clip(transcript([message]), each) for message in messages)
         prompt = _SUMMARISE.format(earlier=earlier and f"Before this: {earlier}\n", conversation=conversation)
         reply = model.ask(Request("summary", prompt, on_text=lambda text: None))
-    except BabycoderError:
+    except BabycoderError as error:
+        model.warn(f"The older turns were not summed up, and are kept as they are: {error}")
         return ""
     return without_reasoning(reply.text).strip()[:_SUMMARY_CHARACTERS] if reply.ending == "stop" else ""
 

@@ -25,14 +25,14 @@ class OwnModel(NamedTuple):
     settings: Settings
     connection: Connection
 
-    def budget(self) -> Budget:
-        return Budget(self.settings, model_price(self.settings))
+    def budget(self, within: Budget | None) -> Budget:
+        return Budget(self.settings, model_price(self.settings), within=within)
 
 
 class Memory:
     def __init__(self, settings: Settings, warn: Callable[[str], None]) -> None:
         self.shelves = Shelves(settings)
-        self.own_model = _own_model(settings)
+        self.own_model = _own_model(settings, warn)
         self._warn, self._redactor = warn, Redactor(settings.secrets)
         self._down_since: dict[Term, float] = {}
         self._last_warning = ""
@@ -120,14 +120,28 @@ class Memory:
                 self._warn(self._redactor.text(f"{fault} Going on without it."))
 
 
-def _own_model(settings: Settings) -> OwnModel | None:
+def _own_model(settings: Settings, warn: Callable[[str], None]) -> OwnModel | None:
     if not (settings.memory_model or settings.memory_base_url or settings.memory_api_key):
         return None
-    # Neither key may go to an address that it was not meant for.
-    has_own_server = settings.memory_base_url or (settings.memory_api_key and not settings.base_url)
-    key = settings.memory_api_key if has_own_server else settings.api_key
-    own = Settings(settings.home, model=settings.memory_model, api_key=key, api_timeout=settings.api_timeout)
-    own = replace(own, base_url=settings.memory_base_url or settings.base_url, sources={"base_url": ".env"})
+    if settings.memory_base_url:
+        # Neither key may go to an address that it was not meant for.
+        address, key = settings.memory_base_url, settings.memory_api_key
+    else:
+        address, key = settings.base_url, settings.memory_api_key or settings.api_key
+        key = settings.api_key if settings.sources.get("base_url", "").endswith(".env") else key
+    main_model = None if settings.model_is_local else settings.model
+    own = Settings(
+        settings.home,
+        model=settings.memory_model or main_model,
+        api_key=key,
+        api_timeout=settings.api_timeout,
+    )
+    own = replace(own, base_url=address, sources={"base_url": ".env"})
+    if not (own.model_is_local or address or key):
+        warn(
+            "CS_MEMORY_MODEL needs CS_MEMORY_API_KEY or CS_MEMORY_BASE_URL, so the main model is used instead."
+        )
+        return None
     return OwnModel(own, Connection(own, lambda event: None))
 
 

@@ -10,6 +10,8 @@ from .imports import undefined_names, with_missing_imports
 from .mentions import code_blocks, is_client, prose
 
 _MOST_OTHER_WORDS = 25
+# A line of a few words and a colon only points at the block.
+_BLOCK_AND_LEAD_IN = re.compile(r"(?ms)^(?:(?:\S+ ){0,5}\S+:\n\n?)? *(`{3,}|~{3,}).*?(^ *\1[`~]* *$|\Z)")
 
 
 def _bodiless(code: str) -> list[ast.FunctionDef]:
@@ -47,10 +49,18 @@ def code_to_continue(objective: str) -> str:
     return ""
 
 
-def in_words(given: str) -> str:
-    """The open function as a request. Shown as code, a small model copies it back without a body."""
+def in_words(objective: str, given: str, with_docstring: bool) -> str:
+    """The objective, with a request in place of the open function, which a small model would copy without a body."""
     stub = _bodiless(given)[0]
-    return f"Implement `{stub.name}({ast.unparse(stub.args)})`. {ast.get_docstring(stub)}"
+    request = f"Write a Python function: `{stub.name}`. It must do exactly what its docstring says."
+    if with_docstring:
+        request = (
+            f"Write a Python function. Implement `{stub.name}({ast.unparse(stub.args)})`. "
+            f"{ast.get_docstring(stub)}"
+        )
+    return _BLOCK_AND_LEAD_IN.sub(
+        lambda block: request if f"def {stub.name}" in block[0] else block[0], objective
+    )
 
 
 def up_to_completion(given: str, continuation: str) -> str | None:

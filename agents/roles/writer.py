@@ -14,7 +14,7 @@ from .elision import find_stub
 from .gate import gate_new_file
 from .given_code import code_to_continue, first_signature, in_words, unfinished, up_to_completion
 from .imports import first_imports, with_missing_imports, without_copies
-from .mentions import mentioned_names, prose
+from .mentions import AS_ASKED, mentioned_names, prose
 from .plan import Task
 from .prompting import Brief, Question, compose
 
@@ -27,7 +27,13 @@ def opening_fence(path: str, shown: str = "") -> str:
 
 
 def writer_question(
-    model: Model, task: Task, neighbours: Mapping[str, str], is_only_file: bool, brief: Brief, label: str
+    model: Model,
+    task: Task,
+    neighbours: Mapping[str, str],
+    is_only_file: bool,
+    attempt: int,
+    brief: Brief,
+    label: str,
 ) -> Question[str]:
     path = task.file_path or ""
     fence = opening_fence(path)
@@ -61,8 +67,14 @@ def writer_question(
         return is_settled(without_rambling(reply), path, wanted, opened_by_us)
 
     if given and model.begins_replies:
-        brief = replace(brief, objective=brief.objective.replace(fenced(given, "python"), in_words(given)))
-    prompt = compose(model, "writer", brief, path=path, task=task.description, fence=fence)
+        # Measured: the two wordings solve different problems, and the first costs a third less.
+        words = in_words(brief.objective, given, with_docstring=attempt % 2 == 0)
+        brief = replace(
+            brief, objective=words, temperature=0 if attempt == 2 and not brief.notes else brief.temperature
+        )
+        prompt = compose(model, "completer", brief, task=task.description.removeprefix(AS_ASKED)).strip()
+    else:
+        prompt = compose(model, "writer", brief, path=path, task=task.description, fence=fence)
     request = Request(
         label,
         prompt,

@@ -20,6 +20,12 @@ def _power(base: float, exponent: float) -> Any:
     return base**exponent
 
 
+def _divide(one: float, other: float) -> float:
+    return (
+        one // other if isinstance(one, int) and isinstance(other, int) and one % other == 0 else one / other
+    )
+
+
 def _factorial(number: int) -> int:
     if number > 1000:
         raise UsageError(_TOO_LARGE)
@@ -34,7 +40,7 @@ _OPERATORS = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
+    ast.Div: _divide,
     ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
     ast.Pow: _power,
@@ -49,7 +55,7 @@ _NODES = (ast.Expression, ast.BinOp, ast.UnaryOp, ast.Call, ast.Name, ast.Load, 
 
 @tool(read_only=True)
 def calculator(expression: str) -> str:
-    """Work out arithmetic exactly, such as (2 + 3) * 4."""
+    """Work out arithmetic, such as (2 + 3) * 4."""
     from simpleeval import InvalidExpression, SimpleEval
 
     if len(expression) > _MOST_CHARACTERS:
@@ -57,7 +63,9 @@ def calculator(expression: str) -> str:
     text = (
         expression.strip(" =\n").replace("^", "**").replace("×", "*").replace("÷", "/").replace("math.", "")
     )
-    text = text if re.search("[a-z]", text) else re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)
+    text, separators = re.subn(r"(?<=\d),(?=\d{3}\b)", "", text)
+    if separators and re.search(r"[a-z]\w*\(", text):
+        raise UsageError("Write numbers without thousands separators, and put a space after each comma.")
     try:
         for node in ast.walk(ast.parse(text, mode="eval")):
             if not (
@@ -66,7 +74,7 @@ def calculator(expression: str) -> str:
             ):
                 raise UsageError("Only numbers, + - * / // % ** and functions such as sqrt are allowed.")
         value = SimpleEval(_OPERATORS, _FUNCTIONS, {"pi": math.pi, "e": math.e}).eval(text)
-        if isinstance(value, int) and value.bit_length() > _MOST_BITS:
+        if value.bit_length() > _MOST_BITS if isinstance(value, int) else not math.isfinite(value):
             raise UsageError(_TOO_LARGE)
         return str(value) if isinstance(value, int) else f"{value:.15g}"
     except OverflowError:

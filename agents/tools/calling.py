@@ -29,21 +29,25 @@ class Toolbox:
         self.tools = {tool.name: tool for tool in tools}
         self._model, self._show = model, show
         self._counts: Counter[str] = Counter()
-        self._last_deed = ("", "")
-        """The last call with side effects, and its result."""
+        self._ever_done: set[str] = set()
+        self._deeds: dict[str, str] = {}
+        """The calls with side effects that must not be made again, and their results."""
 
-    def results(self, conversation: Sequence[Message]) -> list[Message]:
-        """One message for each call in the conversation's last."""
-        return [
-            {
-                "role": "tool",
-                "tool_call_id": call["id"],
-                "content": self._result(call["function"], conversation),
-            }
-            for call in conversation[-1].get("tool_calls") or ()
-        ]
+    def answer(self, conversation: Sequence[Message], add: Callable[[Message], None]) -> None:
+        """Adds one message for each call in the conversation's last, even if something cuts the calls short."""
+        waiting, earlier = list(conversation[-1].get("tool_calls") or ()), set(self._deeds)
+        try:
+            while waiting:
+                result = self._result(waiting[0]["function"], conversation, earlier)
+                add({"role": "tool", "tool_call_id": waiting.pop(0)["id"], "content": result})
+        finally:
+            for call in waiting:
+                call["function"]["arguments"] = "{}"
+                add(
+                    {"role": "tool", "tool_call_id": call["id"], "content": "Error: This call was cut short."}
+                )
 
-    def _result(self, call: dict[str, Any], conversation: Sequence[Message]) -> str:
+    def _result(self, call: dict[str, Any], conversation: Sequence[Message], earlier: set[str]) -> str:
         name, arguments, problem = call["name"], None, ""
         try:
             tool = self._find(name)
@@ -55,6 +59,8 @@ class Toolbox:
         shown = self._model.redactor.text(
             f"{name}({call['arguments'] if arguments is None else as_keywords(arguments)})"
         )
+        # Some servers parse the history's arguments, and refuse a request with any that are not JSON.
+        call["arguments"] = json.dumps(arguments or {}, ensure_ascii=False)
         self._counts[shown] += 1
         if self._counts[shown] > _MOST_SAME_CALLS:
             raise UnusableReply(
@@ -63,14 +69,24 @@ class Toolbox:
         self._show(shown)
         if problem:
             result = f"Error: {problem}"
-        elif shown == self._last_deed[0]:
-            result = f"This was just done, so it was not done again. Its result was:\n{self._last_deed[1]}"
+        elif shown in self._deeds:
+            result = f"This was already done, so it was not done again. Its result was:\n{self._deeds[shown]}"
         else:
             result = self._call(tool, validated)
             if not tool.read_only:
-                # Something may have changed, so looking again is no repetition.
-                self._counts, self._last_deed = Counter([shown]), (shown, result)
+                self._note_deed(shown, result, earlier)
         return clip(self._model.redactor.text(result), result_room(self._model))
+
+    def _note_deed(self, shown: str, result: str, earlier: set[str]) -> None:
+        """After something new was done, it is no repetition to look again, or to run an earlier turn's command."""
+        if shown not in self._ever_done:
+            self._ever_done.add(shown)
+            for command in [call for call in earlier if call.startswith("run_command(")]:
+                self._deeds.pop(command, None)
+            self._counts = Counter(
+                {call: n for call, n in self._counts.items() if call in {*self._deeds, shown}}
+            )
+        self._deeds[shown] = result
 
     def _find(self, name: str) -> Tool:
         if name not in self.tools:

@@ -75,9 +75,11 @@ class Tool:
                 )
                 for name, given in self._parameters.items()
             }
-            return create_model(
+            validator = create_model(
                 self.name, __config__=ConfigDict(extra="forbid", coerce_numbers_to_str=True), **fields
             )
+            validator.model_json_schema()
+            return validator
         except (PydanticUserError, NameError) as error:
             problem = str(error).partition(". ")[0]
             raise UsageError(f"The tool {self.name} has a type that JSON cannot carry: {problem}.") from None

@@ -18,6 +18,7 @@ from .window import trimmed
 
 MOST_TURNS = 12
 _MOST_RETRIES = 4
+_LONG_ANSWER_TOKENS = 3072
 _ENDINGS = {
     "length": "The model's reply was cut off for being too long. Ask for less at once.",
     "repetition": "The model kept repeating itself. Ask in other words.",
@@ -33,7 +34,8 @@ def converse(
     for _ in range(MOST_TURNS):
         on_wait()
         turn = next_turn(model, messages, list(toolbox.tools.values()), on_text)
-        messages += [turn, *toolbox.results([*messages, turn])]
+        messages.append(turn)
+        toolbox.answer(list(messages), messages.append)
         if "tool_calls" not in turn:
             return str(turn["content"])
     raise UnusableReply(f"The model gave no answer in {MOST_TURNS} turns. Ask for less at once.")
@@ -79,7 +81,8 @@ class _Speech:
 
 
 def _ask(model: Model, request: Request, speech: _Speech) -> Reply:
-    reply = model.ask(replace(request, on_text=speech.add))
+    more_room = 0 if model.connection.is_small else _LONG_ANSWER_TOKENS
+    reply = model.ask(replace(request, on_text=speech.add, least_reply=more_room))
     if reply.ending in _ENDINGS:
         raise UnusableReply(_ENDINGS[reply.ending])
     return replace(reply, text=without_reasoning(reply.text).strip())

@@ -58,10 +58,13 @@ def choice_schema(tools: Sequence[Tool]) -> dict[str, Any]:
 
 
 def written_call(text: str) -> tuple[str, Any] | None:
-    """The name and input of the call in a prompted reply."""
+    """The name and input of the call that ends a prompted reply. One that prose goes on after is only quoted."""
     with contextlib.suppress(UnusableReply):
-        found = find_json(text, lambda value: isinstance(value, dict) and isinstance(value.get("tool"), str))
-        return found["tool"], found.get("input", found.get("arguments", {}))
+        if text.rstrip("`\n ").removesuffix("</tool_call>").rstrip().endswith("}"):
+            found = find_json(
+                text, lambda value: isinstance(value, dict) and isinstance(value.get("tool"), str)
+            )
+            return found["tool"], found.get("input", found.get("arguments", {}))
     return None
 
 

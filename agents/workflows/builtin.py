@@ -125,7 +125,7 @@ class Tools(_WithTools):
         toolbox = stage.toolboxes.setdefault(self.node_config.name, fresh)
         if turns := _open_tool_turns(state):
             earlier = state.short_term_memory.get("messages", [])
-            state.node_context["messages"] += toolbox.results([*earlier, *state.messages, *turns])
+            toolbox.answer([*earlier, *state.messages, *turns], state.node_context["messages"].append)
         return state
 
 

@@ -43,8 +43,14 @@ def _digest(value: object) -> str:
 def read_batch(path: Path) -> Iterator[Item | BadLine]:
     is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json")
     taken: Counter[str] = Counter()
-    for number, line in enumerate(read_typed_file(path, MOST_BYTES).split("\n"), 1):
-        if (line := line.strip()) and not line.startswith("#"):
+    text = read_typed_file(path, MOST_BYTES)
+    if re.match(r'\s*(\[\s*[{"]|\{[ \t]*\n)', text):
+        raise UsageError(
+            f"{path} is one JSON document. Put each objective on a line of its own, as `jq -c '.[]'` does."
+        )
+    for number, line in enumerate(text.split("\n"), 1):
+        # Rules and fences, with no word in them, are layout.
+        if re.search(r"\w", line := line.strip()) and not line.startswith(("#", "```")):
             try:
                 fields = _fields(line) if is_json or line.startswith("{") else {"objective": line}
                 objective = checked_objective(fields.get("objective") or " ")

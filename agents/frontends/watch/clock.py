@@ -1,11 +1,9 @@
 """Time triggers. Each occurrence fires once, whatever the clock and the process do."""
 
-import hashlib
 from datetime import datetime, tzinfo
 
 from cronsim import CronSim
 
-from .config import Trigger
 from .ledger import Ledger
 
 _KEPT_OCCURRENCES = 2000
@@ -14,10 +12,11 @@ _KEPT_OCCURRENCES = 2000
 class Alarm:
     """Occurrences that were missed, while the watcher was down or busy, fire together as one."""
 
-    def __init__(self, trigger: Trigger, zone: tzinfo, ledger: Ledger, now: float) -> None:
-        self._lines, self._zone, self._ledger = trigger.cron_lines, zone, ledger
-        # Rewording the work must not fire today's occurrence again, but twins on one schedule each need a record.
-        self._key = hashlib.sha256(repr((self._lines, trigger.label)).encode()).hexdigest()[:16]
+    def __init__(self, line: str, counts_today: bool, zone: tzinfo, ledger: Ledger, now: float) -> None:
+        """With `counts_today`, a new alarm fires for an occurrence earlier in the day."""
+        self._line, self._zone, self._ledger = line, zone, ledger
+        # Rewording a trigger must not fire today's occurrence again, but twins on one schedule each need a record.
+        self._key = line
         while self._key in ledger.claimed:
             self._key += "+"
         ledger.claimed.add(self._key)
@@ -25,7 +24,7 @@ class Alarm:
             midnight = datetime.fromtimestamp(now, zone).replace(hour=0, minute=0, second=0, microsecond=0)
             with ledger.changing():
                 ledger.clocks[self._key] = {
-                    "since": midnight.timestamp() - 1 if trigger.dates else now,
+                    "since": midnight.timestamp() - 1 if counts_today else now,
                     "fired": [],
                 }
         self._record = ledger.clocks[self._key]
@@ -38,7 +37,7 @@ class Alarm:
                 self._wind(now)
         if now < self.next_time:
             return False
-        latest = max(self._from(now + 1, backwards=True))
+        latest = self._nearest(now + 1, backwards=True)
         is_new = latest not in self._record["fired"]
         with self._ledger.changing():
             self._record["fired"] = [*self._record["fired"][-_KEPT_OCCURRENCES:], *[latest] * is_new]
@@ -47,13 +46,10 @@ class Alarm:
 
     def _wind(self, since: float) -> None:
         self._record["since"] = since
-        self.next_time = min(self._from(since, backwards=False))
+        self.next_time = self._nearest(since, backwards=False)
 
-    def _from(self, moment: float, backwards: bool) -> list[float]:
-        """The nearest occurrence of each line. Compared as Unix times, since local ones repeat."""
+    def _nearest(self, moment: float, backwards: bool) -> float:
+        """Compared as Unix times, since local ones repeat."""
         start = datetime.fromtimestamp(int(moment), self._zone)
-        found = []
-        for line in self._lines:
-            times = (each.timestamp() for each in CronSim(line, start, reverse=backwards))
-            found.append(next(time for time in times if (time < int(moment) if backwards else time > moment)))
-        return found
+        times = (each.timestamp() for each in CronSim(self._line, start, reverse=backwards))
+        return next(time for time in times if (time < int(moment) if backwards else time > moment))

@@ -15,7 +15,7 @@ from ...settings import Settings
 from ...workflows.workflow import Workflow
 from ...workspace.lock import PlaygroundBusy, hold_lock
 from ...yamlfiles import Document
-from ..notices import RunsView, note, open_announcer, options_of, warn
+from ..notices import RunsView, note, open_announcer, options_of, project_hint, warn
 from .config import WatchFile
 from .ledger import Ledger
 from .watcher import Watcher
@@ -25,6 +25,8 @@ def watch(settings: Settings, arguments: argparse.Namespace) -> int:
     config, workflows = _read(Path(arguments.config)) if arguments.config else (WatchFile(), {})
     zone = ZoneInfo(config.timezone) if config.timezone else _local_zone()
     choose_backend(settings.sandbox)
+    if hint := project_hint(settings):
+        note(hint)
     with (
         contextlib.closing(RunsView(sys.stdout)) as view,
         open_announcer(settings) as announcer,
@@ -32,15 +34,14 @@ def watch(settings: Settings, arguments: argparse.Namespace) -> int:
         _only_watcher(workshop.playground.state_folder(settings.home)) as folder,
         contextlib.suppress(KeyboardInterrupt),
     ):
-        workshop.playground.create()
         watcher = Watcher(workshop, config, workflows, zone, Ledger(folder / "ledger.json"), announcer)
         budget = watcher.day_budget().describe()
         for trigger in config.triggers:
             if names := trigger.files or trigger.process:
                 note(f"Waiting for {', '.join(names)} to {'change' if trigger.files else 'start'}.")
-        for trigger, alarm in watcher.alarms:
+        for trigger, name, alarm in watcher.alarms:
             due = datetime.fromtimestamp(alarm.next_time, zone)
-            note(f"Waiting for {trigger.label or trigger.cron or 'a date'}: {due:%a %Y-%m-%d %H:%M %Z}.")
+            note(f"Waiting for {trigger.label or name}: {due:%a %Y-%m-%d %H:%M %Z}.")
         state = "Save it to run it." if watcher.objective.path.exists() else "It is not there yet."
         note(f"Watching objective.txt. {state} Daily budget: {budget}. Ctrl-C stops.", "1")
         watcher.watch()

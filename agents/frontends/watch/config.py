@@ -1,5 +1,6 @@
 """The watch file's format."""
 
+import calendar
 import re
 from datetime import date, datetime
 from typing import Annotated, Any, Self
@@ -96,14 +97,14 @@ class Trigger(Section):
         return self
 
     @property
-    def cron_lines(self) -> list[str]:
-        """February 29 comes round on the 28th in other years."""
+    def cron_lines(self) -> dict[str, str]:
+        """Each under its name. February 29 comes round on the 28th in other years."""
         hour, minute = self.at or (0, 0)
-        yearly = [
-            f"{minute} {hour} {'L' if (month, day) == (2, 29) else day} {month} *"
+        yearly = {
+            f"{calendar.month_name[month]} {day}": f"{minute} {hour} {'L' if (month, day) == (2, 29) else day} {month} *"
             for month, day in self.dates or ()
-        ]
-        return [self.cron] if self.cron else yearly
+        }
+        return {self.cron: self.cron} if self.cron else yearly
 
 
 class DailyBudget(Section):

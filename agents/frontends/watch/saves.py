@@ -3,8 +3,9 @@
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
+from typing import Any
 
 from pathspec import GitIgnoreSpec
 from watchfiles import DefaultFilter, watch
@@ -28,21 +29,30 @@ def follow_folders(
     """With `only`, those files; else everything below. It watches folders, since editors replace files."""
     names = set(map(str, only))
     wanted = (lambda change, path: path in names) if only else DefaultFilter()
-    bursts = watch(
-        *folders,
-        watch_filter=wanted,
-        recursive=not only,
-        step=_QUIET_MILLISECONDS,
-        debounce=_LONGEST_BURST_MILLISECONDS,
-        rust_timeout=1000,
-        yield_on_timeout=True,
-        stop_event=stop,
-        ignore_permission_denied=True,
-    )
-    for number, burst in enumerate(bursts):
-        # The first look covers the moment before the system began to report.
-        if burst or number == 0:
-            on_burst()
+    pace = {"step": _QUIET_MILLISECONDS, "debounce": _LONGEST_BURST_MILLISECONDS, "rust_timeout": 1000}
+    options: dict[str, Any] = {**pace, "yield_on_timeout": True, "ignore_permission_denied": True}
+    while not stop.is_set():
+        with contextlib.suppress(FileNotFoundError), _held(folders) as are_still_there:
+            for number, burst in enumerate(
+                watch(*folders, watch_filter=wanted, recursive=not only, stop_event=stop, **options)
+            ):
+                # The first look covers the moment before the system began to report.
+                if burst or number == 0:
+                    on_burst()
+                if not are_still_there():
+                    break
+        stop.wait(1)
+
+
+@contextlib.contextmanager
+def _held(folders: Collection[Path]) -> Iterator[Callable[[], bool]]:
+    """A folder that is deleted and made again is another one. While it is open, the new cannot take its number."""
+    with contextlib.ExitStack() as stack:
+        opened = {}
+        for folder in folders:
+            stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            opened[folder] = os.fstat(descriptor)
+        yield lambda: all(os.path.samestat(folder.stat(), status) for folder, status in opened.items())
 
 
 def _signature(status: os.stat_result) -> Signature:

@@ -48,8 +48,13 @@ class Watcher:
     ) -> None:
         self._workshop, self._config, self._workflows = workshop, config, workflows
         self._zone, self._ledger, self._announce = zone, ledger, announce
+        self._wait_for_playground()
         self.objective = SavedFile(Path("objective.txt"))
-        self.alarms = [(t, Alarm(t, zone, ledger, time.time())) for t in config.triggers if t.cron_lines]
+        self.alarms = [
+            (trigger, name, Alarm(line, bool(trigger.dates), zone, ledger, time.time()))
+            for trigger in config.triggers
+            for name, line in trigger.cron_lines.items()
+        ]
         self._on_files = [(t, GitIgnoreSpec.from_lines(t.files)) for t in config.triggers if t.files]
         self._launches = [(n, Launches(t.process)) for n, t in enumerate(config.triggers) if t.process]
         self._tree = SavedTree(workshop.playground.root, self.objective.names) if self._on_files else None
@@ -63,9 +68,14 @@ class Watcher:
             threading.Event(),
         )
         self._day_without_budget = ""
+        self._budgets: dict[str, DayBudget] = {}
 
     def day_budget(self) -> DayBudget:
-        return DayBudget(self._workshop.settings, self._config.daily_budget, self._ledger, self._today())
+        if (today := self._today()) not in self._budgets:
+            self._budgets[today] = DayBudget(
+                self._workshop.settings, self._config.daily_budget, self._ledger, today
+            )
+        return self._budgets[today]
 
     def watch(self) -> None:
         names = self.objective.names
@@ -97,7 +107,7 @@ class Watcher:
             while True:
                 try:
                     self._take_news()
-                except BabycoderError as error:
+                except (BabycoderError, OSError) as error:
                     warn(str(error))
                 self._objective_stirred.wait(_TICK_SECONDS)
         finally:
@@ -127,9 +137,9 @@ class Watcher:
                 if paths := list(patterns.match_files(edited)):
                     more = f" and {len(paths) - _MOST_NAMED_FILES:,} more" * (len(paths) > _MOST_NAMED_FILES)
                     self._fire(trigger, ", ".join(paths[:_MOST_NAMED_FILES]) + more, "changed", paths)
-        for trigger, alarm in self.alarms:
+        for trigger, name, alarm in self.alarms:
             if alarm.is_due(time.time()):
-                self._fire(trigger, trigger.cron or self._today(), "has come", [])
+                self._fire(trigger, name, "has come", [])
         while self._launched:
             number, name = self._launched.popitem()
             self._fire(self._config.triggers[number], name, "was started", [])
@@ -147,7 +157,7 @@ class Watcher:
             self._wait_for_playground()
             budget = self.day_budget()
             if budget.room(SMALLEST_REPLY) >= SMALLEST_REPLY:
-                work(self._workshop.anew(within=budget))
+                work(self._workshop.anew(within=budget, is_shared=True))
             else:
                 warn(message := str(budget.exhausted()))
                 if self._day_without_budget != (today := self._today()):
@@ -192,7 +202,7 @@ class Watcher:
                 if self._tree:
                     self._tree.changed()
         elif self._breakage and (broken := self._breakage.look(workshop, paths)):
-            if self._run(workshop, repair_objective(broken), label).exit_code == 0:
+            if self._run(workshop, repair_objective(broken), label).status != "failed":
                 self._breakage.failing -= {check.name for check in broken}
         elif self._breakage:
             note(self._breakage.describe())
