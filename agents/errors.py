@@ -11,6 +11,10 @@ class UsageError(BabycoderError):
     """The caller's mistake: bad arguments, settings or input."""
 
 
+class ModelRefused(UsageError):
+    """The model's server will not take this key, model or request, however often it is asked."""
+
+
 class PathError(UsageError):
     """A path that is outside the playground or protected."""
 

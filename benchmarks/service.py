@@ -9,7 +9,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -105,7 +105,7 @@ def graph(model: ScriptedModel) -> None:
     Path("ten.yaml").write_text(f"{{name: ten, graph: {{node: [{nodes}], edge: {{{edges}}}}}}}")
     workflow = Workflow(Path("ten.yaml"), print)
     with open_workshop({}, print) as workshop:
-        contenders = {
+        contenders: dict[str, Callable[[], Any]] = {
             "babycoder": lambda: workflow.run(AgentState(), Stage(workshop.anew(), print)),
             "bare LangGraph": lambda: bare.invoke({"node_context": {}}),
         }

@@ -7,7 +7,8 @@ def cli_reference():
     parts = [
         "# Command line\n\n`python babycoder.py` in a checkout is the same program. `make docs` generates this page."
     ]
-    for command, purpose in COMMANDS.items():
+    for command in COMMANDS:
+        purpose = COMMANDS[command].purpose
         rows = [_row(action) for action in parser_for(command)._actions if action.dest != "help"]
         parts += [
             f"## babycoder {command}\n\n{purpose[0].upper()}{purpose[1:]}.",

@@ -157,20 +157,44 @@ def test_a_call_that_the_server_left_in_the_text_is_still_a_call(bench):
     ]
 
 
-def test_a_small_model_cannot_make_up_an_order_number(bench):
+@pytest.fixture
+def small(bench):
     bench.model.pages["/props"] = {
         "default_generation_settings": {"n_ctx": 8192},
         "chat_template_caps": {"supports_tools": False},
     }
     bench.model.pages["/v1/models"] = {"data": [{"id": "scripted", "meta": {"n_params": 10**9}}]}
+
+    def offered(request):
+        choices = request["response_format"]["json_schema"]["schema"]["anyOf"]
+        return [choice["properties"]["tool"]["const"] for choice in choices]
+
+    return lambda: [offered(request) for request in bench.model.requests if "response_format" in request]
+
+
+def written(name, **arguments):
+    return json.dumps({"tool": name, "input": arguments})
+
+
+def test_a_small_model_cannot_make_up_an_order_number(bench, small):
+    bench.model.say(written("query_order", order_id="A1001"))
+    assert bench.main("ask", "--tools", DESK, "Where is my order?").stdout == "What is the order id?\n"
+    assert len(bench.model.requests) == 1
+
+
+def test_a_small_model_cannot_answer_while_a_part_of_the_question_has_a_tool_unused(bench, small):
     bench.model.say(
-        '{"tool": "query_order", "input": {"order_id": "A1001"}}', '{"tool": "answer"}', "Which order?"
+        written("query_order", order_id="A1002"), written("query_logistics", order_id="A1002"), "UPS"
     )
-    assert bench.main("ask", "--tools", DESK, "Where is my order?").stdout == "Which order?\n"
-    assert (
-        "keyboard" not in "".join(bench.model.prompts)
-        and "has not given the order id" in bench.model.prompts[-1]
-    )
+    assert bench.main("ask", "--tools", DESK, "Price and carrier of A1002?").stdout == "UPS\n"
+    assert small() == [["query_order", "query_logistics", "answer"], ["query_logistics"]]
+
+
+def test_a_small_model_only_looks_for_a_plain_question_and_answers_from_the_first_result(bench, small):
+    bench.write({"f1.py": "x = 1\n"})
+    bench.model.say(written("read_file", path="f1.py"), "One")
+    assert bench.main("ask", "What is x in f1.py?").stdout == "One\n"
+    assert small() == [["read_file", "list_files", "search_code", "answer"]]
 
 
 def test_the_same_call_again_and_again_exits_1(bench):

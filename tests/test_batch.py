@@ -63,7 +63,7 @@ def test_bad_lines_are_reported_the_rest_run_and_a_second_time_does_what_is_left
         "f1.py",
         "f2.py",
         "f3.py",
-    ] and "first/f1.py" in bench.files()
+    ] and "jobs/first/f1.py" in bench.files()
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
@@ -80,6 +80,17 @@ def test_a_batch_that_is_cut_off_goes_on(bench, daemon, number):
         3,
         7,
     )
+
+
+def test_two_batches_keep_their_playgrounds_and_results_apart(bench):
+    bench.model.fallback = by_objective
+    for number, name in enumerate(("a.jsonl", "b.jsonl")):
+        bench.put(name, json.dumps({"id": 1, "objective": objective(number)}))
+        assert bench.cli("batch", name).returncode == 0
+    assert bench.files() == ["a/1/f0.py", "b/1/f1.py"]
+    assert "holds the results of a.jsonl" in bench.main("batch", bench.put("a.txt", objective(2))).stderr
+    bench.model.fallback = lambda request: error(401, "no")
+    assert bench.cli("batch", listing(bench, 3)).returncode == 2
 
 
 def test_what_is_refused_before_any_run(bench, monkeypatch, closed_port):

@@ -1,20 +1,19 @@
-"""What programs and stored data rely on. A failure here is a broken promise, not a test to update."""
+"""What programs rely on. A failure here is a broken promise, not a test to update."""
 
 import inspect
+import json
 import re
-import shutil
-import sqlite3
-from contextlib import closing
-from pathlib import Path
+from dataclasses import fields
 
 import babycoder
 from agents.engine.checks.examples import read_examples
-from agents.workspace.paths import Playground
+from agents.events import Event
+from agents.frontends.arguments import parser_for
+from agents.settings import FORMS
 
 from .conftest import ROOT
-from .scripted import code
+from .scripted import calls, code, plan
 
-FORMATS = Path(__file__).parent / "formats"
 PARAMETERS = {
     "run": "objective on_event options",
     "execute_command": "command timeout playground sandbox allow_network",
@@ -23,6 +22,7 @@ PARAMETERS = {
     "save_code_to_file": "code file_path overwrite playground",
     "split_code_into_chunks": "file_path chunk_size playground",
     "refactor_code": "modified_code file_path playground",
+    "tool": "function read_only",
     "main": "argv",
 }
 
@@ -32,40 +32,38 @@ def block(page, tag):
 
 
 def test_exported_names_and_their_parameters():
-    assert set(babycoder.__all__) >= {*PARAMETERS, "BabycoderError"}
+    assert set(babycoder.__all__) >= {*PARAMETERS, "BabycoderError", "BaseNode", "AgentState"}
     for name, parameters in PARAMETERS.items():
         assert [
             p for p in inspect.signature(getattr(babycoder, name)).parameters if p in parameters.split()
         ] == parameters.split()
 
 
-def test_a_version_1_history_opens_resumes_and_undoes(bench):
-    """The fixture is a run that wrote log and a.txt, then stopped for want of credit before b.txt."""
-    bench.write({"log": "old\nnew\n", "a.txt": "a\n"})
-    for path in bench.playground.iterdir():
-        path.chmod(0o644)
-    folder = Playground.at(bench.playground).state_folder(bench.home)
-    folder.mkdir(parents=True)
-    with closing(sqlite3.connect(folder / "history.sqlite")) as database:
-        database.executescript((FORMATS / "history-1.sql").read_text("utf-8"))
-    assert "stopped" in bench.cli("runs").stdout and " old\n+new\n" in bench.cli("diff").stdout
-    assert "Keep notes" in bench.cli("report", "--output", "-").stdout
-    bench.model.say(code("b", ""))
-    assert bench.cli("resume", "--json").returncode == 0
-    assert (bench.events[-1]["status"], bench.events[-1]["usage"]["calls"], len(bench.model.requests)) == (
-        "verified",
-        3,
-        1,
-    )
-    assert bench.cli("undo").returncode == 0 and (bench.files(), bench.read("log")) == (["log"], "old\n")
+def test_flags_events_and_settings():
+    """The routes are pinned in test_serve.py."""
+    promised = json.loads((ROOT / "tests" / "surface.json").read_text("utf-8"))
+    for command, flags in promised["flags"].items():
+        offered = {flag for action in parser_for(command)._actions for flag in action.option_strings}
+        assert set(flags.split()) <= offered, command
+    events = {kind.event: {field.name for field in fields(kind)} for kind in Event.__subclasses__()}
+    for name, names in promised["events"].items():
+        assert set(names.split()) <= events[name], name
+    assert set(promised["settings"].split()) <= FORMS.keys()
 
 
-def test_a_version_1_plan_runs(bench):
-    bench.write({"main.py": "def old():\n    pass\n"})
-    bench.model.say(code("def area(w, h):\n    return w * h"), code("def main():\n    print(area(2, 3))"))
-    result = babycoder.run("Go", plan=shutil.copy(FORMATS / "plan-1.json", "."), no_check=True)
-    assert result.files == ["main.py", "shapes.py"] and (bench.playground / "data").is_dir()
-    assert "from shapes import area" in bench.read("main.py") and "old" not in bench.read("main.py")
+def test_what_nodes_rely_on():
+    state = "code err_msg debug log_id session_id user_id stream is_delta messages params extra node_context"
+    assert babycoder.AgentState().keys() >= {
+        *state.split(),
+        "parallel_info",
+        "short_term_memory",
+        "long_term_memory",
+    }
+    node = babycoder.BaseNode()
+    assert (node.conf, node.node_config.name, node.initialize()) == ({}, "BaseNode", None)
+    assert list(inspect.signature(node.execute).parameters) == ["state", "stream_writer"]
+    assert list(inspect.signature(node.ask).parameters) == ["prompt", "stream"]
+    assert isinstance(babycoder.BaseNode.playground, property)
 
 
 def test_the_examples_in_the_docs_work(bench):
@@ -73,3 +71,29 @@ def test_the_examples_in_the_docs_work(bench):
     examples = read_examples(block("verdicts.md", "text"))
     assert (len(examples.python), len(examples.shell), examples.unreadable) == (5, 1, [])
     assert bench.run(plan=block("plans-and-edits.md", "json"), plan_only=True).exit_code == 0
+
+
+def test_the_tool_and_the_node_in_the_docs_work(bench):
+    bench.model.say(calls(("query_order", "A7")), "Shipped")
+    assert (
+        bench.main("ask", "--tools", bench.put("desk.py", block("ask.md", "python")), "A7?").stdout
+        == "Shipped\n"
+    )
+    assert '"status": "shipped"' in bench.model.prompts[-1]
+    bench.put("loud.py", block("workflows.md", "python"))
+    flow = "{name: a, graph: {node: [{name: a, instance: loud.Shout}], edge: {START: [{name: a}]}}}"
+    bench.model.say("hello")
+    assert bench.main("flow", bench.put("a.yaml", flow), "Hi").stdout == "HELLO\n"
+
+
+def test_the_files_in_the_docs_are_read(bench, daemon):
+    diagram = bench.main("flow", bench.put("a.yaml", block("workflows.md", "yaml")), "--diagram")
+    assert (diagram.returncode, diagram.stderr) == (0, "")
+    bench.model.say(plan("slug.py"), code("def slug(text):\n    return text.lower().replace(' ', '-')"))
+    assert bench.cli("batch", bench.put("jobs.txt", block("batch.md", "json"))).returncode == 0
+    assert bench.files() == ["jobs/slug/slug.py"]
+    bench.model.fallback = lambda request: "Hello"
+    watch = daemon("watch", "--config", bench.put("watch.yaml", block("watch.md", "yaml"))).wait_for(
+        "Watching"
+    )
+    assert "pycharm" in watch.output and watch.stop() == 0

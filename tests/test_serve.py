@@ -1,6 +1,7 @@
 """`serve`: the chat protocol, the run routes, the guards and the page."""
 
 import io
+import json
 import os
 import shutil
 import subprocess
@@ -77,6 +78,8 @@ def test_the_chat_protocol(bench, serve):
         ("other", chat_body("Hi"), 404, "react, retrieval"),
         ("react", chat_body("Hi", user_id=5), 422, "user_id"),
         ("react", chat_body("Hi", messages="Hi"), 422, "messages"),
+        ("react", chat_body("Hi", messages=[{"role": "assistant", "tool_calls": [{}]}]), 422, "function"),
+        ("react", chat_body("Hi", params=json.loads('{"a":' * 300 + "1" + "}" * 300)), 422, "50 levels"),
     ]:
         response = client.post(f"/api/{route}/v1/chat", json=body)
         assert (response.status_code, response.json()["code"], response.json()["log_id"]) == (
@@ -92,6 +95,43 @@ def test_the_chat_protocol(bench, serve):
         == 422
     )
     assert client.server.stop() == 0
+
+
+ODD_NODE = """
+    import os
+    from babycoder import BaseNode
+
+    class Odd(BaseNode):
+        def execute(self, state, stream_writer=None):
+            if state.debug:
+                raise ValueError(os.environ["OPENAI_API_KEY"])
+            return {"extra": {"score": float("nan")}, "code": 7}
+"""
+
+
+def test_what_a_node_returns_or_raises_is_safe_to_send_and_to_log(bench, serve):
+    bench.put("odd.py", ODD_NODE)
+    flow = "{name: odd, graph: {node: [{name: a, instance: odd.Odd}], edge: {START: [{name: a}]}}}"
+    client = serve("--workflow", bench.put("odd.yaml", flow))
+    response = client.post("/api/odd/v1/chat", json=chat_body("Hi"))
+    assert (response.status_code, response.json()["code"], response.json()["extra"]) == (
+        500,
+        7,
+        {"score": None},
+    )
+    assert KEY not in client.post("/api/odd/v1/chat", json=chat_body("Hi", debug=True)).text
+    logged = client.server.output
+    assert "Traceback" in logged and KEY not in logged
+    assert all("[log-1]" in line for line in logged.splitlines()[1:])
+
+
+def test_a_served_rebuild_has_only_the_rest_of_the_budget(bench, serve):
+    bench.model.fallback = lambda request: Say(
+        plan("double.py") if "response_format" in request else code(BARE), prompt_tokens=700
+    )
+    client = serve("--workflow", "review_loop.yaml", "--token-budget", "2200")
+    reply = client.post("/api/review_loop/v1/chat", json=chat_body("Write double.py. double(4) == 8")).json()
+    assert (reply["code"], len(bench.model.requests)) == (503, 3)
 
 
 def test_chats_at_once_are_not_mixed_up_and_one_that_is_left_stops_its_call(bench, serve):

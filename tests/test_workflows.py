@@ -107,6 +107,7 @@ def when(name, condition):
             },
             "sabcjsabcj",
         ),
+        ({"begin": "f,p", "p": "d", "d": "b", "f": "b", "b": "r", "r": [when("d", "debug")]}, "fpdbr"),
     ],
 )
 def test_each_node_runs_once_after_all_the_branches_taken(graph, edges, order):
@@ -141,6 +142,21 @@ def test_map_reduce(graph, count, batches):
     )
     assert reply["extra"]["items"] == [{"n": n, "of": size} for n, size in enumerate(batches)]
     assert reply["extra"]["ran"] == ["s", *"mmm"[: (count + 2) // 3], "r"]
+
+
+def test_parallel_nodes_may_each_begin_the_same_list(graph):
+    line = "state.extra.setdefault('found', []).append(self.node_config.name)"
+    assert graph("begin>a,b", a=line, b=line)["extra"]["found"] == ["a", "b"]
+
+
+def test_a_batch_that_fails_spares_those_that_have_not_begun(graph, bench):
+    bench.model.fallback = lambda request: "Done"
+    reply = graph(
+        {"begin": "s", "s": [{"name": "m", "parallel": {"enable": True, "batch": 1}}]},
+        s="state.parallel_info.update(dict.fromkeys(range(200), {}))",
+        m="1 / min(state.parallel_info); self.ask('Go')",
+    )
+    assert "m (batch 1) failed: ZeroDivisionError" in reply["err_msg"] and len(bench.model.requests) < 100
 
 
 SPEAK = "state.messages.append({'role': 'assistant', 'content': 'x'})"
@@ -373,6 +389,8 @@ def test_one_budget_covers_every_build_and_call(bench, example):
     assert done.returncode == 3 and "budget of 2,200 tokens" in done.stderr and len(bench.model.requests) == 3
     bench.model.say(error(429, "no", type="insufficient_quota"))
     assert example("hello", "Hi").returncode == 3
+    bench.model.say(error(401, "no"))
+    assert example("hello", "Hi").returncode == 2
 
 
 def test_ctrl_c_stops_parallel_nodes(bench, example, daemon):

@@ -29,6 +29,8 @@ _MOST_LISTED_FILES = 300
 _MOST_PASSAGES = 4
 # Only the user's own words offer the tool, so that a file or a page cannot plant a lasting instruction.
 _ASKS_TO_REMEMBER = re.compile(r"(?i)remember|from now on|keep in mind|记住")
+_ONLY_ASKS = re.compile(r"(?i)\s*(what|which|who|why|where|when|how|does|is|are|explain|describe)\b")
+_HAS_A_NUMBER = re.compile(r"(?i)(?<![a-z_\d])\d|\b(plus|minus|multipl|divide|square|percent|calculat)")
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,19 @@ def load_user_tools(name: str) -> UserTools:
 def offered_tools(workshop: Workshop, own: UserTools, question: str) -> list[Tool]:
     builtin = [*_looking_tools(workshop), calculator, *_acting_tools(workshop, question)]
     builtin += web_tools(workshop.settings) if workshop.settings.allow_network else []
-    return list(
-        {each.name: each for each in [*(t for t in builtin if t.name in own.builtins), *own.tools]}.values()
-    )
+    chosen = [each for each in builtin if each.name in own.builtins]
+    if workshop.connection.is_small:
+        chosen = [each for each in chosen if _suits(each.name, question)]
+    for each in chosen:
+        each.is_final = each.name != "list_files"
+    return list({each.name: each for each in [*chosen, *own.tools]}.values())
+
+
+def _suits(name: str, question: str) -> bool:
+    """Measured: a small model tries whatever it is offered, so it is not offered what the words rule out."""
+    if name == "calculator":
+        return bool(_HAS_A_NUMBER.search(question))
+    return name not in ("run_command", "start_run") or not _ONLY_ASKS.match(question)
 
 
 def shown_passages(passages: list[Passage], most_characters: int) -> str:

@@ -58,6 +58,8 @@ class Workshop:
 
     def anew(self, user: str | None = None, playground: Path | None = None, **changes: Any) -> "Workshop":
         user = self.settings.user if user is None else user
+        if playground:
+            changes["_one_at_a_time"] = threading.RLock()
         return replace(
             self,
             settings=replace(self.settings, user=user, playground=playground or self.playground.root),

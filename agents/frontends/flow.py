@@ -23,6 +23,8 @@ from ..workflows.workflow import Workflow, envelope
 from .notices import RunsView, note, open_announcer, options_of, warn, without_resume
 from .speech import SpeechPrinter
 
+_EXIT_STATUSES = {0: 0, 502: 2, 503: 3}
+
 
 def flow(settings: Settings, arguments: argparse.Namespace) -> int:
     if arguments.diagram:
@@ -86,7 +88,7 @@ def run_workflow(
             printer.add(reply)
     if state.code:
         note(f"babycoder: {without_resume(state.err_msg) or 'The workflow failed'} (code {state.code})", "31")
-    status = (builds[-1].exit_code if builds else 0) or {0: 0, 503: 3}.get(state.code, 1)
+    status = (builds[-1].exit_code if builds else 0) or _EXIT_STATUSES.get(state.code, 1)
     details = {"workflow": workflow.name, "exit_code": status, **({"trigger": label} if label else {})}
     mood = Announcement.of_run(builds[-1]).mood if builds and not state.code else "sad" if status else "happy"
     announcer(Announcement("workflow", state.err_msg or reply, mood, details))

@@ -32,7 +32,7 @@ class Budget:
     ) -> None:
         self.price, self.spent, self._within = price, spent or Usage(cost=0.0 if price else None), within
         self._max_cost, self._max_tokens = settings.max_cost, settings.token_budget
-        self._minutes = settings.max_minutes
+        self._settings, self._minutes = settings, settings.max_minutes
         if self._max_cost and price is None:
             raise UsageError(
                 "--max-cost needs this model's price, which is unknown. Set BABYCODER_PRICE to the dollars per "
@@ -62,6 +62,15 @@ class Budget:
     @property
     def seconds_left(self) -> float:
         return self._minutes * 60 - self.seconds if self._minutes else math.inf
+
+    def left(self) -> dict[str, float]:
+        """What remains of each limit that the user set, as options for work in another process."""
+        remains = {
+            "max_cost": self._settings.max_cost and self._settings.max_cost - (self.spent.cost or 0),
+            "token_budget": self._settings.token_budget and self._settings.token_budget - self.spent.tokens,
+            "max_minutes": self._minutes and self.seconds_left / 60,
+        }
+        return {name: value for name, value in remains.items() if value}
 
     def cancel(self) -> None:
         self._cancelled.set()

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import Stopped, UsageError
+from ..errors import ModelRefused, Stopped
 
 _OUT_OF_CREDIT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|billing_not_active|spend_limit_exceeded"
@@ -69,7 +69,7 @@ def classify(
         return Stopped(f"The account is out of quota or credit ({message}). Add credit, then resume.")
     if status == 401 or error.get("code") == "invalid_api_key" or "API_KEY_INVALID" in whole:
         # The server's message may quote part of the key.
-        return UsageError("The server rejected the API key. Set a valid OPENAI_API_KEY.")
+        return ModelRefused("The server rejected the API key. Set a valid OPENAI_API_KEY.")
     if error.get("code") == "content_filter":
         return Filtered()
     if status == 413 or (status != 429 and _OVERFLOW.search(whole)):
@@ -88,7 +88,7 @@ def classify(
     fix = {403: "Check that the key may use this model.", 404: "Check --model and OPENAI_BASE_URL."}.get(
         status, ""
     )
-    return UsageError(f"The server refused the request ({status}): {message}. {fix}".strip())
+    return ModelRefused(f"The server refused the request ({status}): {message}. {fix}".strip())
 
 
 def _inner_error(body: Any) -> dict[str, Any]:

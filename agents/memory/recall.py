@@ -123,6 +123,7 @@ class Memory:
 def _own_model(settings: Settings, warn: Callable[[str], None]) -> OwnModel | None:
     if not (settings.memory_model or settings.memory_base_url or settings.memory_api_key):
         return None
+    address: str | None
     if settings.memory_base_url:
         # Neither key may go to an address that it was not meant for.
         address, key = settings.memory_base_url, settings.memory_api_key

@@ -63,6 +63,8 @@ def calculator(expression: str) -> str:
     text = (
         expression.strip(" =\n").replace("^", "**").replace("×", "*").replace("÷", "/").replace("math.", "")
     )
+    # A % with no number after it is no remainder.
+    text = re.sub(r"([\d.]+)\s*%(?=\s*([*/)]|[-+]\s|$))", r"(\1/100)", re.sub(r"%\s*of\b", "% *", text))
     text, separators = re.subn(r"(?<=\d),(?=\d{3}\b)", "", text)
     if separators and re.search(r"[a-z]\w*\(", text):
         raise UsageError("Write numbers without thousands separators, and put a space after each comma.")

@@ -16,7 +16,7 @@ from ..usercode import called
 from ..workspace.text import clip
 from .definition import Tool
 
-ASK_THE_USER = "Ask the user for it."
+_NOT_GIVEN = "The user has not given the {}. Ask the user for it."
 _WAITS = (0.5, 1, 2)
 _MOST_SAME_CALLS = 2
 _IDENTIFIER = re.compile(r"(^|_)(id|no|number)$")
@@ -107,7 +107,7 @@ class Toolbox:
                 rf"(?<![a-z0-9]){re.escape(str(value).casefold())}(?![a-z0-9])", heard
             )
             if _IDENTIFIER.search(name) and not is_known:
-                raise UsageError(f"The user has not given the {name.replace('_', ' ')}. {ASK_THE_USER}")
+                raise UsageError(_NOT_GIVEN.format(name.replace("_", " ")))
 
     def _call(self, tool: Tool, arguments: dict[str, Any]) -> str:
         waits = iter(_WAITS if tool.read_only else ())
@@ -125,6 +125,12 @@ class Toolbox:
                     kind = "" if isinstance(error, BabycoderError) else f"{type(error).__name__}: "
                     return f"Error: {kind}{error}"
             self._model.budget.sleep(wait)
+
+
+def lacking_from_user(result: Message) -> str | None:
+    """What the model made up for this call, such as "order id"."""
+    found = re.fullmatch("Error: " + _NOT_GIVEN.format(r"([\w ]+)"), text_of(result))
+    return found[1] if found else None
 
 
 def result_room(model: Model) -> int:

@@ -14,6 +14,8 @@ class Tool:
     def __init__(self, function: Callable[..., Any], read_only: bool) -> None:
         update_wrapper(self, function)
         self.function, self.read_only, self.name = function, read_only, function.__name__
+        self.is_final = False
+        """Whether a small model is to answer as soon as it has this tool's result."""
         self._parameters = inspect.signature(function).parameters
         if not inspect.getdoc(function):
             raise UsageError(f"The tool {self.name} needs a docstring: it tells the model when to use it.")

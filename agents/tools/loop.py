@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import takewhile
 from typing import Any
 
 from ..errors import PromptTooLong, UnusableReply
@@ -12,8 +11,9 @@ from ..llm.messages import Message, last_text, tool_call, transcript
 from ..llm.model import Model, Reply, Request
 from ..llm.replies import without_reasoning
 from . import prompted
-from .calling import ASK_THE_USER, Toolbox
+from .calling import Toolbox, lacking_from_user
 from .definition import Tool
+from .leading import Choices, choices_for_small
 from .window import trimmed
 
 MOST_TURNS = 12
@@ -108,27 +108,19 @@ def _native(model: Model, messages: Sequence[Message], tools: Sequence[Tool], sp
     return reply.tool_turn or (_calling(*stray) if stray else {"role": "assistant", "content": reply.text})
 
 
-def _used_well(messages: Sequence[Message]) -> set[str]:
-    """The tools that have given a result since the last question."""
-    turn = list(takewhile(lambda message: message["role"] != "user", reversed(messages)))
-    answered = {
-        m["tool_call_id"] for m in turn if m["role"] == "tool" and not m["content"].startswith("Error: ")
-    }
-    return {
-        call["function"]["name"] for m in turn for call in m.get("tool_calls") or () if call["id"] in answered
-    }
-
-
 def _prompted(model: Model, messages: Sequence[Message], tools: Sequence[Tool], speech: _Speech) -> Message:
     """Under a schema the model first chooses; its answer then comes as plain text, where code is at home."""
-    if tools:
+    has_result = messages[-1]["role"] == "tool"
+    if has_result and (lacking := lacking_from_user(messages[-1])):
+        # Measured: told to ask for it, a small model apologises for being an AI instead.
+        return {"role": "assistant", "content": f"What is the {lacking}?"}
+    choices = choices_for_small(messages, tools) if model.connection.is_small else Choices(tools)
+    if choices.tools:
         rules = prompted.instructions(tools, model.takes_schemas)
         fitted = _fitted(model, [*messages, {"role": "system", "content": rules}], prompted.NUDGE)
-        if messages[-1]["role"] == "tool" and model.takes_schemas:
+        if has_result and model.takes_schemas:
             fitted.append({"role": "user", "content": prompted.NUDGE})
-        # Measured: left the choice, a small model makes its last call again and again.
-        spent = _used_well(messages) if model.connection.is_small else set()
-        schema = prompted.choice_schema([tool for tool in tools if tool.name not in spent])
+        schema = prompted.choice_schema(*choices)
         reply = _ask(
             model,
             Request("reply", messages=prompted.as_text(fitted, shows_calls=True), schema=schema),
@@ -142,13 +134,8 @@ def _prompted(model: Model, messages: Sequence[Message], tools: Sequence[Tool], 
         if call[1] and isinstance(call[1], str):
             return {"role": "assistant", "content": call[1]}
     question = last_text(messages, "user")
-    fitted = _fitted(model, messages, question if messages[-1]["role"] == "tool" else "")
-    if messages[-1]["role"] == "tool" and messages[-1]["content"].endswith(ASK_THE_USER):
-        fitted = [
-            *fitted[:-2],
-            {"role": "user", "content": f"({messages[-1]['content'].removeprefix('Error: ')})"},
-        ]
-    elif messages[-1]["role"] == "tool":
+    fitted = _fitted(model, messages, question if has_result else "")
+    if has_result:
         fitted.append({"role": "user", "content": f"From these results, answer briefly: {question}"})
     reply = _ask(model, Request("reply", messages=prompted.as_text(fitted, shows_calls=False)), speech.anew())
     return {"role": "assistant", "content": reply.text}

@@ -47,14 +47,14 @@ def _kind(schema: dict[str, Any]) -> object:
     return schema.get("enum") or (schema["type"] if is_simple else json.dumps(schema))
 
 
-def choice_schema(tools: Sequence[Tool]) -> dict[str, Any]:
+def choice_schema(tools: Sequence[Tool], may_answer: bool) -> dict[str, Any]:
     def arguments(tool: Tool) -> dict[str, Any]:
         parameters = tool.schema["function"]["parameters"]
         # llama.cpp cannot follow a reference from inside another schema.
         return {"type": "object"} if "$defs" in parameters else parameters
 
     calls = [strict_object(tool={"const": tool.name}, input=arguments(tool)) for tool in tools]
-    return {"anyOf": [*calls, strict_object(tool={"const": ANSWER})]}
+    return {"anyOf": calls + [strict_object(tool={"const": ANSWER})] * may_answer}
 
 
 def written_call(text: str) -> tuple[str, Any] | None:

@@ -1,8 +1,11 @@
 """Which nodes must wait, so that a node where branches meet runs once, after all that were taken."""
 
+from collections import defaultdict
 from collections.abc import Collection
 
-from .file import START, Graph
+from .file import END, START, Graph
+
+_Links = dict[str, set[str]]
 
 
 class Joins:
@@ -12,36 +15,46 @@ class Joins:
     """
 
     def __init__(self, graph: Graph) -> None:
-        self._sources: dict[str, set[str]] = {node.name: set() for node in graph.node} | {START: set()}
-        targets = {
-            source: [e.name for e in edges if e.name in self._sources] for source, edges in graph.edge.items()
-        }
-        self._dominators, changed = {START: {START}}, [START]
-        while changed:
-            source = changed.pop()
-            for target in targets.get(source, ()):
-                self._sources[target].add(source)
-                through = self._dominators[source] | {target}
-                if (shared := self._dominators.get(target, through) & through) != self._dominators.get(
-                    target
-                ):
-                    self._dominators[target] = shared
-                    changed.append(target)
-        self._upstream = {name: self._leading_to(name) for name in self._dominators}
+        self._dominators = _dominators(graph)
+        sources: _Links = defaultdict(set)
+        sure_sources: _Links = defaultdict(set)
+        for source in self._dominators:
+            for edge in graph.edge.get(source, ()):
+                sources[edge.name].add(source)
+                if edge.condition is None:
+                    sure_sources[edge.name].add(source)
+        self._may_lead_to = {name: self._leading_to(name, sources) for name in self._dominators}
+        self._will_lead_to = {name: self._leading_to(name, sure_sources) for name in self._dominators}
 
-    def _leading_to(self, name: str) -> set[str]:
+    def _leading_to(self, name: str, sources: _Links) -> set[str]:
         found: set[str] = set()
         frontier = [name]
         while frontier:
-            new = self._sources[frontier.pop()] - found
+            new = sources[frontier.pop()] - found
             found |= new
             frontier += new - self._dominators[name]
         return found
 
-    def ready(self, pending: Collection[str]) -> list[str]:
-        def waits(name: str) -> bool:
-            return any(
-                other in self._upstream[name] and name not in self._upstream[other] for other in pending
-            )
+    def _comes_first(self, one: str, other: str) -> bool:
+        """Where a cycle lets each lead to the other, the way that has no condition on it is the way forward."""
+        return any(
+            one in upstream[other] and other not in upstream[one]
+            for upstream in (self._may_lead_to, self._will_lead_to)
+        )
 
-        return [name for name in pending if not waits(name)] or list(pending)
+    def ready(self, pending: Collection[str]) -> list[str]:
+        free = [name for name in pending if not any(self._comes_first(other, name) for other in pending)]
+        return free or list(pending)
+
+
+def _dominators(graph: Graph) -> _Links:
+    dominators, changed = {START: {START}}, [START]
+    while changed:
+        source = changed.pop()
+        for target in (edge.name for edge in graph.edge.get(source, ()) if edge.name != END):
+            through = dominators[source] | {target}
+            shared = dominators.get(target, through) & through
+            if shared != dominators.get(target):
+                dominators[target] = shared
+                changed.append(target)
+    return dominators

@@ -63,15 +63,14 @@ class Loan:
         )
         for key, item in new.items():
             before: Any = old.get(key, _DELETED)
-            if type(item) is dict and (type(before) is dict or before is _DELETED):
-                inner = self._difference({} if before is _DELETED else before, item)
-                if inner or before is _DELETED:
+            if type(item) is dict and before is _DELETED:
+                changed[key] = self._difference({}, item)
+            elif type(item) is type(before) is dict:
+                if inner := self._difference(before, item):
                     changed[key] = inner
-            elif (
-                type(item) is type(before) is list
-                and len(item) > len(before)
-                and _same(item[: len(before)], before)
-            ):
+            elif type(item) is list and before is _DELETED:
+                changed[key] = _Appended(item)
+            elif _extends(item, before):
                 changed[key] = _Appended(item[len(before) :])
             elif not _same(item, before):
                 changed[key] = item
@@ -87,6 +86,10 @@ def _require_shape(name: str, value: Any) -> None:
         raise UsageError('messages must be a list such as [{"role": "user", "content": "Hello"}]')
     if name == "code" and not isinstance(value, int):
         raise UsageError(f"code must be a whole number, not {type(value).__name__}")
+
+
+def _extends(new: Any, old: Any) -> bool:
+    return type(new) is type(old) is list and len(new) > len(old) and _same(new[: len(old)], old)
 
 
 def _same(one: Any, other: Any) -> bool:

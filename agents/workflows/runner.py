@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,7 +12,7 @@ from langgraph.channels import Topic
 from langgraph.graph import StateGraph
 from langgraph.types import Command, Send
 
-from ..errors import BabycoderError, Busy, PromptTooLong, Stopped
+from ..errors import BabycoderError, Busy, ModelRefused, PromptTooLong, Stopped
 from ..usercode import called, describe_fault
 from .conditions import holds
 from .file import DEFAULT, END, START, Edge, Graph
@@ -21,7 +22,7 @@ from .node import AgentState, BaseNode, current_stage
 
 SPARE_STEPS = 100
 _MOST_AT_ONCE = 16
-_CODES = {Busy: 429, Stopped: 503, PromptTooLong: 413}
+_CODES = {Busy: 429, Stopped: 503, PromptTooLong: 413, ModelRefused: 502}
 _HUB = "hub"
 _log = logging.getLogger("babycoder.workflows")
 
@@ -33,6 +34,7 @@ class _Visit:
     name: str
     label: str
     state: AgentState
+    any_failed: threading.Event
     changes: dict[str, Any] = field(default_factory=dict)
 
 
@@ -42,6 +44,7 @@ class _Progress:
     ran: list[str]
     pending: dict[str, Edge] = field(default_factory=dict)
     steps: int = 0
+    any_failed: threading.Event = field(default_factory=threading.Event)
 
 
 class _Channels(TypedDict):
@@ -77,6 +80,8 @@ class Runner:
         return state
 
     def _visit(self, visit: Any) -> dict[str, Any]:
+        if visit.any_failed.is_set():
+            return {"visits": visit}
         stage, loan = current_stage(), Loan(visit.state)
 
         def stream_writer(partial_state: AgentState) -> None:
@@ -96,6 +101,8 @@ class Runner:
                 _log.exception("Node %s failed", visit.label)
             code = next((code for kind, code in _CODES.items() if isinstance(error, kind)), 500)
             visit.changes = {"code": code, "err_msg": f"Node {visit.label} failed: {describe_fault(error)}."}
+        if visit.changes.get("code"):
+            visit.any_failed.set()
         return {"visits": visit}
 
     def _hub(self, channels: Any) -> Any:
@@ -117,9 +124,7 @@ class Runner:
                 )
             progress.ran, progress.steps = self._joins.ready(progress.pending), progress.steps + 1
             visits = [
-                visit
-                for name in progress.ran
-                for visit in _visits(progress.pending.pop(name), progress.state)
+                visit for name in progress.ran for visit in _visits(progress.pending.pop(name), progress)
             ]
         return Command(goto=[Send(self._ids[visit.name], visit) for visit in visits])
 
@@ -142,13 +147,16 @@ def _holds(source: str, edge: Edge, state: AgentState) -> bool:
         ) from None
 
 
-def _visits(edge: Edge, state: AgentState) -> Iterator[_Visit]:
+def _visits(edge: Edge, progress: _Progress) -> Iterator[_Visit]:
+    state, any_failed = progress.state, progress.any_failed
     if not edge.parallel.enable:
-        yield _Visit(edge.name, edge.name, state)
+        yield _Visit(edge.name, edge.name, state, any_failed)
         return
     items = iter(state.parallel_info.items())
     for number, batch in enumerate(iter(partial(_next_batch, items, edge.parallel.batch), {}), 1):
-        yield _Visit(edge.name, f"{edge.name} (batch {number})", AgentState(state, parallel_info=batch))
+        yield _Visit(
+            edge.name, f"{edge.name} (batch {number})", AgentState(state, parallel_info=batch), any_failed
+        )
 
 
 def _next_batch(items: Iterator[tuple[Any, Any]], size: int) -> dict[Any, Any]:

@@ -30,13 +30,14 @@ def batch(settings: Settings, arguments: argparse.Namespace) -> int:
             warn(f"{source}, line {line.line} is left out. {line.reason}")
     with (
         open_announcer(settings) as announcer,
-        open_workshop(options_of(arguments), PlainView(sys.stderr)) as workshop,
+        open_workshop(options_of(arguments), PlainView(sys.stderr)) as shared,
     ):
+        # Two batches may use the same ids.
+        workshop = shared.anew(playground=shared.playground.root / source.stem)
         workshop.playground.create()
         with hold_lock(workshop.playground.root):
-            results = Results(
-                Path(arguments.output or source.with_name(f"{source.stem}.results.jsonl")), lines
-            )
+            output = Path(arguments.output or source.with_name(f"{source.stem}.results.jsonl"))
+            results = Results(output, source, lines)
             results.write_in_order()
             try:
                 if results.left and not settings.broker_url:
@@ -50,7 +51,7 @@ def batch(settings: Settings, arguments: argparse.Namespace) -> int:
                 results.write_in_order()
     _sum_up(results, len(lines))
     exit_codes = {row["exit_code"] for row in results.rows}
-    return 3 if 3 in exit_codes else int(exit_codes != {0})
+    return 3 if 3 in exit_codes else 2 if exit_codes == {2} else int(exit_codes != {0})
 
 
 def _job_for(workshop: Workshop, item: Item, facts: list[str]) -> Job:
@@ -67,7 +68,11 @@ def _job_for(workshop: Workshop, item: Item, facts: list[str]) -> Job:
 
 def _run_all(workshop: Workshop, queue: JobQueue, results: Results, total: int) -> None:
     facts = workshop.memory.facts(workshop.settings.user)
-    where = "through the broker" if workshop.settings.broker_url else f"{queue.width} at once"
+    where = (
+        "waiting for `babycoder worker` processes"
+        if workshop.settings.broker_url
+        else f"{queue.width} at once"
+    )
     note(f"{len(results.left):,} of {total:,} to run, {where}, in {workshop.playground.root}")
     jobs = [(item, _job_for(workshop, item, facts)) for item in results.left]
     futures = {queue.submit(job): (item, job) for item, job in jobs}

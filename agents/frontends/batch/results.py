@@ -16,31 +16,29 @@ Row = dict[str, Any]
 
 
 class Results:
-    def __init__(self, path: Path, lines: Sequence[Item | BadLine]) -> None:
+    def __init__(self, path: Path, source: Path, lines: Sequence[Item | BadLine]) -> None:
         """Rows of runs that stopped or could not start are dropped, since those are tried again."""
-        self.path = path
-        done = {row["key"]: row for row in _read(path) if row["status"] not in ("stopped", "error")}
+        self.path, self._source, earlier = path, source.name, _read(path)
+        for other in {row["file"] for row in earlier} - {source.name}:
+            if source.with_name(other).exists():
+                raise UsageError(f"{path} holds the results of {other}. Choose another --output.")
+        done = {row["key"]: row for row in earlier if row["status"] not in ("stopped", "error")}
         self.rows: list[Row] = []
         self.left: list[Item] = []
         for line in lines:
             if isinstance(line, BadLine):
-                self.rows.append(
-                    {
-                        "version": FORMAT_VERSION,
-                        "line": line.line,
-                        "status": "error",
-                        "reason": line.reason,
-                        "exit_code": 2,
-                    }
-                )
+                self.rows.append(self._row(line) | {"status": "error", "reason": line.reason, "exit_code": 2})
             elif line.key in done:
-                self.rows.append(done[line.key] | {"line": line.line})
+                self.rows.append(done[line.key] | self._row(line))
             else:
                 self.left.append(line)
 
+    def _row(self, line: Item | BadLine) -> Row:
+        return {"version": FORMAT_VERSION, "file": self._source, "line": line.line}
+
     def add(self, item: Item, objective: str, playground: Path, finished: Finished) -> None:
         ending = {name: value for name, value in finished.as_dict().items() if name != "event"}
-        row = {"version": FORMAT_VERSION, "line": item.line, "id": item.id, **ending}
+        row = {**self._row(item), "id": item.id, **ending}
         self.rows.append(row | {"playground": str(playground), "objective": objective, "key": item.key})
         try:
             with self.path.open("ab") as file:

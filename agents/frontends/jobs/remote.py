@@ -14,6 +14,7 @@ from .parcel import pack, unpack
 
 _BLOCK_MILLISECONDS = 500
 _OUTAGE_SECONDS = 120
+_NUDGE_SECONDS = 60
 
 
 @dataclass
@@ -22,6 +23,11 @@ class _Place:
 
     last_event: Any = "0"
     nudged_after_starts: int | None = None
+    nudged_at: float = 0
+
+    def needs_a_nudge(self, starts: int) -> bool:
+        """Once for each start, and now and then: a worker may die holding the nudge but not yet the lease."""
+        return self.nudged_after_starts != starts or time.monotonic() > self.nudged_at + _NUDGE_SECONDS
 
 
 class BrokerRunner:
@@ -65,9 +71,9 @@ class BrokerRunner:
             if not is_leased:
                 self._redis.delete(keys.order, keys.seed)
                 return job.order.cancelled()
-        if not (is_leased or result) and place.nudged_after_starts != int(starts or 0):
+        if not (is_leased or result) and place.needs_a_nudge(int(starts or 0)):
             self._app.send_task(TASK, [job.order.run_id], ignore_result=True)
-            place.nudged_after_starts = int(starts or 0)
+            place.nudged_after_starts, place.nudged_at = int(starts or 0), time.monotonic()
         for _, entries in (
             self._redis.xread({keys.events: place.last_event}, block=None if result else _BLOCK_MILLISECONDS)
             or ()

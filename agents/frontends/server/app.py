@@ -66,7 +66,9 @@ def make_app(runs: Runs, chats: Chats) -> FastAPI:
         if body.stream:
             return event_stream(_as_events(replies))
         *_, (code, text) = [reply async for reply in replies if reply]
-        return Response(text, code if 400 <= code <= 599 else 200, media_type="application/json")
+        return Response(
+            text, code if 400 <= code <= 599 else 500 if code else 200, media_type="application/json"
+        )
 
     async def page(request: Request) -> Response:
         return FileResponse(_PAGE_FILES[request.scope["path"]], headers=_PAGE_HEADERS)

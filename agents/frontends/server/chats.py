@@ -4,7 +4,6 @@ import asyncio
 import concurrent.futures
 import contextlib
 import contextvars
-import json
 import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -20,7 +19,7 @@ from ...workflows.stage import Stage
 from ...workflows.workflow import Workflow, envelope
 from ..jobs.job import Job
 from .logs import log
-from .protocol import KEEP_ALIVE_SECONDS
+from .protocol import KEEP_ALIVE_SECONDS, strict_json
 from .runs import Runs
 
 MOST_CHATS = 256
@@ -35,11 +34,12 @@ class _ServedStage(Stage):
     withheld_tools: ClassVar[tuple[str, ...]] = ("run_command",)
 
     def build(self, objective: str, findings: Sequence[str]) -> Finished:
-        budget = self.workshop.budget
+        budget = self.workshop.within or self.workshop.budget
+        budget.check()
         if budget.room(0) < SMALLEST_REPLY:
             raise budget.exhausted()
         job, future = self.runs.start(
-            objective, self.workshop.settings.user, findings, next(reversed(self.builds), None)
+            objective, self.workshop.settings.user, findings, next(reversed(self.builds), None), budget.left()
         )
         try:
             while not future.done():
@@ -52,6 +52,7 @@ class _ServedStage(Stage):
         budget.charge(finished.usage)
         self.builds.append(job)
         self.workshop = self.workshop.anew(playground=job.playground, within=budget)
+        self.toolboxes.clear()
         return finished
 
 
@@ -75,7 +76,10 @@ class Chats:
         ids, wants_deltas = {name: state[name] for name in ("user_id", "session_id", "log_id")}, state.stream
 
         def send(reply: AgentState) -> None:
-            text = json.dumps(workshop.redactor.data(envelope(reply)), default=str, skipkeys=True)
+            text = strict_json(workshop.redactor.data(envelope(reply)))
+            if not reply.is_delta:
+                # From here on, the client's going must not cancel what is still being remembered.
+                self._going.discard(workshop.budget)
             with contextlib.suppress(RuntimeError):
                 loop.call_soon_threadsafe(replies.put_nowait, (reply.code, text, reply.is_delta))
 
@@ -98,8 +102,6 @@ class Chats:
             except Exception as error:
                 log.exception("%s failed", workflow.name)
                 send(AgentState(ids, code=500, err_msg=f"The workflow failed: {type(error).__name__}."))
-            finally:
-                self._going.discard(workshop.budget)
 
         async def envelopes() -> AsyncIterator[tuple[int, str] | None]:
             is_delta = True

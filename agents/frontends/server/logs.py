@@ -2,6 +2,7 @@
 
 import logging
 import logging.config
+import traceback
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -26,9 +27,14 @@ def configure_logging(settings: Settings) -> None:
         record = make_record(*arguments, **keywords)
         vars(record)["log_id"] = log_id = _one_line(LOG_ID.get()) or "-"
         try:
-            message = _one_line(redactor.text(record.getMessage()))
+            message = record.getMessage()
         except (TypeError, ValueError):
             return record
+        if record.exc_info:
+            # Left to the formatter, a traceback would escape the redactor, and its lines would lack the log_id.
+            message += "\n" + "".join(traceback.format_exception(*record.exc_info)).rstrip()
+            record.exc_info = None
+        message = _one_line(redactor.text(message))
         record.msg, record.args = message if shows_log_id or log_id == "-" else f"[{log_id}] {message}", ()
         return record
 

@@ -5,21 +5,33 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 from fastapi.responses import Response, StreamingResponse
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ...workflows.node import AgentState
 from ...workflows.workflow import envelope
 
 KEEP_ALIVE_SECONDS = 10
 KEEP_ALIVE = ": still here\n\n"
+_MOST_DEPTH = 50
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}
+
+
+class CalledFunction(BaseModel):
+    name: str
+    arguments: str
+
+
+class ToolCall(BaseModel):
+    model_config = ConfigDict(extra="allow")
+    id: str
+    function: CalledFunction
 
 
 class ChatMessage(BaseModel):
     model_config = ConfigDict(extra="allow")
     role: str = Field(examples=["user"])
     content: str | list[dict[str, Any]] | None = None
-    tool_calls: list[dict[str, Any]] | None = None
+    tool_calls: list[ToolCall] | None = None
 
 
 class Chat(BaseModel):
@@ -31,6 +43,19 @@ class Chat(BaseModel):
     stream: bool | None = False
     debug: bool | None = False
 
+    @model_validator(mode="before")
+    @classmethod
+    def _not_too_deep(cls, body: Any) -> Any:
+        level = [body]
+        for _ in range(_MOST_DEPTH):
+            containers = [each for each in level if isinstance(each, dict | list)]
+            level = [
+                item for each in containers for item in (each.values() if isinstance(each, dict) else each)
+            ]
+        if level:
+            raise ValueError(f"it is nested over the limit of {_MOST_DEPTH} levels")
+        return body
+
     def as_state(self) -> AgentState:
         return AgentState(
             {name: value for name, value in self.model_dump(exclude_unset=True).items() if value is not None}
@@ -38,7 +63,9 @@ class Chat(BaseModel):
 
 
 class Envelope(BaseModel):
-    code: int = Field(description="0 is fine. From 400 to 599, it is the HTTP status too.")
+    code: int = Field(
+        description="0 is fine. From 400 to 599, it is the HTTP status too; any other comes with 500."
+    )
     err_msg: str
     user_id: str
     session_id: str
@@ -61,6 +88,12 @@ class Run(BaseModel):
     run_id: str
     objective: str
     status: str = Field(description="queued, running, or the verdict")
+
+
+def strict_json(value: object) -> str:
+    """Whatever a node left in `extra`, as JSON that any client can read: NaN and infinity become null."""
+    loose = json.dumps(value, default=str, skipkeys=True)
+    return json.dumps(json.loads(loose, parse_constant=lambda name: None))
 
 
 def as_json(value: object, status: int = 200) -> Response:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any
 
@@ -40,14 +40,19 @@ class Runs:
                 log.warning("%s", error)
 
     def start(
-        self, objective: str, user: str, findings: Sequence[str] = (), after: Job | None = None
+        self,
+        objective: str,
+        user: str,
+        findings: Sequence[str] = (),
+        after: Job | None = None,
+        limits: Mapping[str, float] | None = None,
     ) -> tuple[Job, "Future[Finished | None]"]:
         """Its playground starts empty, or as a copy of that of the run that it comes `after`."""
         workshop, home = self.workshop, self.workshop.settings.home
         objective = workshop.redactor.text(checked_objective(objective))
         order = Order(
             objective,
-            portable_options(workshop.settings),
+            {**portable_options(workshop.settings), **(limits or {})},
             workshop.memory.facts(user),
             workshop.redactor.data(findings),
         )

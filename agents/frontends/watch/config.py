@@ -100,10 +100,10 @@ class Trigger(Section):
     def cron_lines(self) -> dict[str, str]:
         """Each under its name. February 29 comes round on the 28th in other years."""
         hour, minute = self.at or (0, 0)
-        yearly = {
-            f"{calendar.month_name[month]} {day}": f"{minute} {hour} {'L' if (month, day) == (2, 29) else day} {month} *"
-            for month, day in self.dates or ()
-        }
+        yearly = {}
+        for month, day in self.dates or ():
+            cron_day = "L" if (month, day) == (2, 29) else day
+            yearly[f"{calendar.month_name[month]} {day}"] = f"{minute} {hour} {cron_day} {month} *"
         return {self.cron: self.cron} if self.cron else yearly
 
 

@@ -25,7 +25,12 @@ class Docstrings(BaseNode):
     """A team's own rule: every function has a docstring. builtin.build reads `problems`."""
 
     def execute(self, state: AgentState, stream_writer=None) -> AgentState:
-        files = [self.playground / name for name in state.extra["build"]["files"] if name.endswith(".py")]
+        # A rebuild lists only what it changed itself.
+        built = state.node_context["built"] = {
+            *state.node_context.get("built", ()),
+            *state.extra["build"]["files"],
+        }
+        files = [self.playground / name for name in sorted(built) if name.endswith(".py")]
         state.node_context["problems"] = [
             f"Add a docstring to `{node.name}` in {file.name}."
             for file in files

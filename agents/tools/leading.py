@@ -1,0 +1,44 @@
+"""What a small model may do next. Left the choice, it repeats a call, tries every tool, or answers by guessing."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from ..llm.messages import Message, last_text
+from .definition import Tool
+
+
+class Choices(NamedTuple):
+    tools: Sequence[Tool]
+    may_answer: bool = True
+
+
+def choices_for_small(messages: Sequence[Message], tools: Sequence[Tool]) -> Choices:
+    results = _results(messages)
+    used, unused = [t for t in tools if t.name in results], [t for t in tools if t.name not in results]
+    if any(tool.is_final for tool in used):
+        return Choices(())
+    covered = _words(" ".join([*results.values(), *map(_description, used)]))
+    still_asked = _words(last_text(messages, "user")) - covered
+    due = [t for t in unused if t.read_only and not t.is_final and still_asked & _words(_description(t))]
+    return Choices(due, may_answer=False) if used and due else Choices(unused)
+
+
+def _results(messages: Sequence[Message]) -> dict[str, str]:
+    """Of each tool that has given one since the last question."""
+    turn = list(takewhile(lambda message: message["role"] != "user", reversed(messages)))
+    names = {call["id"]: call["function"]["name"] for m in turn for call in m.get("tool_calls") or ()}
+    return {
+        names.get(m["tool_call_id"], ""): m["content"]
+        for m in turn
+        if m["role"] == "tool" and not m["content"].startswith("Error: ")
+    }
+
+
+def _description(tool: Tool) -> str:
+    return str(tool.schema["function"]["description"])
+
+
+def _words(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in re.findall(r"[^\W\d_]{4,}", text.casefold())}

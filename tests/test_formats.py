@@ -1,0 +1,87 @@
+"""What earlier releases stored. A failure here is a broken promise, not a fixture to update."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+import babycoder
+from agents.frontends.watch.clock import Alarm
+from agents.frontends.watch.config import DailyBudget
+from agents.frontends.watch.ledger import DayBudget, Ledger
+from agents.settings import load_settings
+from agents.workspace.paths import Playground
+
+from .scripted import code
+from .serving import Client, by_objective, objective
+
+FORMATS = Path(__file__).parent / "formats"
+
+
+def restore(dump, path):
+    path.parent.mkdir(parents=True)
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript((FORMATS / dump).read_text("utf-8"))
+
+
+def test_a_version_1_history_opens_resumes_and_undoes(bench):
+    """The fixture is a run that wrote log and a.txt, then stopped for want of credit before b.txt."""
+    bench.write({"log": "old\nnew\n", "a.txt": "a\n"})
+    for path in bench.playground.iterdir():
+        path.chmod(0o644)
+    restore("history-1.sql", Playground.at(bench.playground).state_folder(bench.home) / "history.sqlite")
+    assert "stopped" in bench.cli("runs").stdout and " old\n+new\n" in bench.cli("diff").stdout
+    assert "Keep notes" in bench.cli("report", "--output", "-").stdout
+    bench.model.say(code("b", ""))
+    assert bench.cli("resume", "--json").returncode == 0
+    assert (bench.events[-1]["status"], bench.events[-1]["usage"]["calls"], len(bench.model.requests)) == (
+        "verified",
+        3,
+        1,
+    )
+    assert bench.cli("undo").returncode == 0 and (bench.files(), bench.read("log")) == (["log"], "old\n")
+
+
+def test_a_version_1_plan_runs(bench):
+    bench.write({"main.py": "def old():\n    pass\n"})
+    bench.model.say(code("def area(w, h):\n    return w * h"), code("def main():\n    print(area(2, 3))"))
+    result = babycoder.run("Go", plan=shutil.copy(FORMATS / "plan-1.json", "."), no_check=True)
+    assert result.files == ["main.py", "shapes.py"] and (bench.playground / "data").is_dir()
+    assert "from shapes import area" in bench.read("main.py") and "old" not in bench.read("main.py")
+
+
+def test_a_version_1_memory_reaches_the_model(bench):
+    restore("memory-1.sql", bench.home / "memory" / "memory.sqlite")
+    bench.model.say("Ana")
+    bench.main("ask", "Who am I?", "--session", "monday")
+    assert all(
+        text in bench.model.prompts[0] for text in ("We use tabs", "name: Ana", "keeps bees", "Hello\nHi")
+    )
+
+
+def test_a_version_1_served_run_is_shown_and_an_unfinished_one_goes_on(bench, daemon):
+    order = json.loads((FORMATS / "served-1" / "order.json").read_text())
+    shutil.copytree(FORMATS / "served-1", bench.home / "served" / order["run_id"])
+    (unfinished := bench.home / "served" / "0").mkdir()
+    (unfinished / "order.json").write_text(json.dumps(order | {"run_id": "0"}))
+    bench.model.fallback = by_objective
+    with Client(daemon("serve", "--port", "0").wait_for("Serving").output) as client:
+        old, new = client.events(order["run_id"]), client.events("0")
+    assert (len(old), old[-1]["files"], old[-1]["usage"]["prompt_tokens"]) == (16, ["f1.py"], 177)
+    assert new[-1]["status"] == "verified" and "We use tabs" in bench.model.prompts[0]
+
+
+def test_version_1_results_count_as_done(bench):
+    shutil.copy(FORMATS / "results-1.jsonl", "jobs.results.jsonl")
+    done = bench.main("batch", bench.put("jobs.txt", objective(1)))
+    assert "1 in all: 1 verified" in done.stdout and bench.model.requests == []
+
+
+def test_a_version_1_ledger_knows_what_fired_and_what_was_spent(bench):
+    ledger = Ledger(Path(shutil.copy(FORMATS / "ledger-1.json", ".")))
+    eight = datetime(2026, 12, 25, 8, tzinfo=UTC).timestamp()
+    alarm = Alarm("0 9 * * *", False, UTC, ledger, eight)
+    assert [alarm.is_due(eight + hours * 3600) for hours in (0, 2, 26)] == [False, False, True]
+    assert DayBudget(load_settings({}), DailyBudget(tokens=1000), ledger, "2026-12-25").room(0) == 50
