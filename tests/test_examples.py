@@ -39,6 +39,9 @@ DOUBLE = "def double(x):\n    if x is None:\n        raise ValueError('no')\n   
         ("pop() raises IndexError when empty. count() returns 0 at first.", []),
         ("Define area(width, height) -> float and main() -> None", []),
         ("fib(n) = fib(n - 1) + fib(n - 2)", []),
+        ("Write slug.py with slug(text). slug('A. b') == 'a-b'", ["slug('A. b') → 'a-b'"]),
+        ("Add 和(x) and f(x) (f(1) == 2)", ["f(1) → 2"]),
+        ("Split it (e.g. f(3) == (1, 2)).", ["f(3) → (1, 2)"]),
         ("It costs $ 5 a month", []),
     ],
 )

@@ -97,3 +97,9 @@ def test_the_files_in_the_docs_are_read(bench, daemon):
         "Watching"
     )
     assert "pycharm" in watch.output and watch.stop() == 0
+
+
+def test_each_objective_in_the_docs_has_its_example_read():
+    pages = "".join(page.read_text("utf-8") for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
+    objectives = re.findall(r'"(Write [^"]+ == [^"]+)"', pages)
+    assert len(objectives) >= 3 and all(read_examples(objective).python for objective in objectives)

@@ -225,7 +225,7 @@ class Model:
                     request.on_text("\n[cut off]\n")
                 raise
             except UsageError as error:
-                raise UsageError(self.redactor.text(str(error))) from None
+                raise type(error)(self.redactor.text(str(error))) from None
             finally:
                 usage = self._usage(reading, tokens)
                 self.budget.charge(usage)

@@ -21,9 +21,8 @@ def _power(base: float, exponent: float) -> Any:
 
 
 def _divide(one: float, other: float) -> float:
-    return (
-        one // other if isinstance(one, int) and isinstance(other, int) and one % other == 0 else one / other
-    )
+    is_whole = isinstance(one, int) and isinstance(other, int) and other and one % other == 0
+    return one // other if is_whole else one / other
 
 
 def _factorial(number: int) -> int:

@@ -203,10 +203,17 @@ def _call_at(line: str, start: int) -> str | None:
     """The longest call expression that begins here, such as `Cart().total(2)`."""
     ends = [found.end() for found in re.finditer(r"[)\]](\.\w+\b(?!\())?", line[start:])][:80]
     calls = (line[start : start + end] for end in reversed(ends))
-    return next(
-        (call for call in calls if isinstance(_expression(call), ast.Call | ast.Attribute | ast.Subscript)),
-        None,
-    )
+    return next(filter(_is_one_chain, calls), None)
+
+
+def _is_one_chain(text: str) -> bool:
+    """Python would read `f(x). f(1)` and `f(x) (f(1) == 2)` as one expression too, but a person would not."""
+    whole = node = _expression(text)
+    while isinstance(node, ast.Call | ast.Attribute | ast.Subscript):
+        node = node.func if isinstance(node, ast.Call) else node.value
+        if re.match(rb"\.?\s", text.encode()[node.end_col_offset :]):
+            return False
+    return node is not whole
 
 
 def _has_only_concrete_arguments(call: str) -> bool:
@@ -259,11 +266,11 @@ def _leading_literal(text: str, in_words: bool = False) -> str | None:
     """The literal that the text starts with, if what follows is only a comment, punctuation or an aside."""
     text = re.sub(r"^-?\d{1,3}(,\d{3})+\b", lambda number: number[0].replace(",", ""), text)
     aside = r"(and|but|because|since|as|so|while)\b" if in_words else r"[A-Za-z\u4e00-\u9fff]"
-    for end in reversed([found.start() for found in re.finditer(r"[\s,.;`。，；]|$", text)][:400]):
+    for end in reversed([found.start() for found in re.finditer(r"[\s,.;`。，；)）]|$", text)][:400]):
         candidate = text[:end].strip()
         candidate = _CONSTANTS.get(candidate.lower(), candidate)
         if not candidate.endswith((",", ".")) and literal(candidate) is not None:
-            is_all = re.match(rf"`|\s*($|[#(。，；]|//|[,.;](\s|$)|{aside})", text[end:])
+            is_all = re.match(rf"`|\s*($|[#()）。，；]|//|[,.;](\s|$)|{aside})", text[end:])
             is_exact = is_all and not _QUALIFIED.match(text[end:].lstrip("`"))
             return ast.unparse(_expression(candidate) or ast.Pass()) if is_exact else None
     return None
