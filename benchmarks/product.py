@@ -36,6 +36,8 @@ def run_babycoder(objective: str, playground: Path, *flags: str) -> dict[str, An
     if not done.stdout.strip() or "Traceback" in done.stderr:
         raise RuntimeError(done.stderr)
     finished = json.loads(done.stdout.strip().rpartition("\n")[2])
+    if finished["status"] in ("stopped", "error"):
+        raise RuntimeError(f"No result to record: {finished['reason']}")
     usage = finished["usage"]
     return {
         "status": finished["status"],

@@ -192,6 +192,13 @@ def test_the_window_comes_from_the_server_else_4096(bench, pages, fits):
     assert len(bench.model.requests) == fits and ("BABYCODER_CONTEXT_WINDOW" in result.reason) != fits
 
 
+def test_a_server_that_is_still_loading_is_waited_for_before_its_window_is_read(bench):
+    answers = iter([error(503, "Loading model"), {"default_generation_settings": {"n_ctx": 16384}}])
+    bench.model.pages = {"/props": lambda: next(answers)}
+    bench.model.say(GOOD)
+    assert bench.run("word " * 5000, plan("a.py"), no_check=True).files == ["a.py"]
+
+
 def test_counting_never_waits_for_the_vocabulary(tmp_path, monkeypatch):
     import tiktoken
 

@@ -6,6 +6,7 @@ import os
 import queue
 import socket
 import threading
+import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,7 @@ from .responses import as_chat_chunks, as_responses_body
 
 OPENAI_URL = "https://api.openai.com/v1"
 _PROBE_SECONDS = 3
+_MOST_LOADING_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -83,10 +85,10 @@ class Server:
     def facts(self, model: str | None) -> ServerFacts:
         if self.is_openai:
             return ServerFacts()
+        properties = self._get(f"{self.base_url.removesuffix('/v1')}/props")
         listed = [
             item for item in self._get(f"{self.base_url}/models").get("data") or () if isinstance(item, dict)
         ]
-        properties = self._get(f"{self.base_url.removesuffix('/v1')}/props")
         slot, abilities = properties.get("default_generation_settings"), properties.get("chat_template_caps")
         windows = [slot.get("n_ctx")] if isinstance(slot, dict) else []
         for item in listed:
@@ -137,10 +139,16 @@ class Server:
     def _get(self, url: str) -> dict[str, Any]:
         import openai
 
-        with contextlib.suppress(openai.OpenAIError, ValueError):
-            found = self._client.get(url, cast_to=object, options={"timeout": _PROBE_SECONDS})
-            return found if isinstance(found, dict) else {}
-        return {}
+        deadline = time.monotonic() + _MOST_LOADING_SECONDS
+        while True:
+            try:
+                found = self._client.get(url, cast_to=object, options={"timeout": _PROBE_SECONDS})
+                return found if isinstance(found, dict) else {}
+            except (openai.OpenAIError, ValueError) as error:
+                # Until llama.cpp has loaded its model, it will not say how small that is, or how large its window.
+                if "Loading model" not in str(error) or time.monotonic() > deadline:
+                    return {}
+            time.sleep(0.25)
 
     @contextlib.contextmanager
     def stream(
