@@ -2,10 +2,11 @@
 
 import importlib
 import inspect
+import math
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -65,3 +66,14 @@ def called(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) ->
 
         return asyncio.run(result)
     return result
+
+
+def plain_data(value: Any) -> Any:
+    """Whatever the user's code returned, in the types of strict JSON."""
+    if isinstance(value, Mapping):
+        return {str(key): plain_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return list(map(plain_data, value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value if isinstance(value, str | int | float | None) else str(value)

@@ -104,6 +104,9 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> str:
         what = "the Markdown fence; remove it" if pasted[0] == "```" else "a no-break space; type a plain one"
         return f"line {text.count(chr(10), 0, pasted.start()) + 1}: YAML cannot read {what}"
     problem = re.sub(r"found character '\\t'.*", "it is indented with a tab; use spaces", error.problem or "")
+    line = text.split("\n")[(error.problem_mark.line if error.problem_mark else 0) :][:1]
+    if value := re.search(r"[:\[,-] *([*@%`!]|\{\w+\})", "".join(line)):
+        problem += f". A value that starts with {value[1][0]} needs quotes"
     opened = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
     return f"line {error.problem_mark.line + 1 if error.problem_mark else 1}: {problem}{opened}"
 

@@ -137,7 +137,7 @@ def workers(model: ScriptedModel) -> None:
         for count in (1, 2):
             with contextlib.ExitStack() as stack:
                 hands = [
-                    stack.enter_context(started(*LAUNCHER, "worker", "--runs", 1, ready="Ready"))[0]
+                    stack.enter_context(started(*LAUNCHER, "worker", "--concurrency", 1, ready="Ready"))[0]
                     for _ in range(count)
                 ]
                 client: Any = stack.enter_context(redis.Redis.from_url(address))

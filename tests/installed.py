@@ -19,6 +19,12 @@ def main(environment):
                 [environment / "bin" / "babycoder", *arguments], cwd=folder, env=variables, check=True
             )
         assert "a + b" in Path(folder, "playground", "calc.py").read_text()
+    source, [package] = (
+        Path(__file__).parents[1] / "agents",
+        environment.glob("lib/*/site-packages/babycoder"),
+    )
+    shipped = (path.relative_to(source) for path in source.rglob("*.*") if "__pycache__" not in path.parts)
+    assert [path for path in shipped if not (package / path).exists()] == []
     assert not list(environment.glob("lib/*/site-packages/agents"))
 
 

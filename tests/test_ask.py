@@ -417,6 +417,16 @@ def test_a_run_starts_only_after_asking(bench, typed, files):
     assert ("✓ add(2, 3)" in done.stderr) == bool(files) and "✓ add(1, 1)" not in done.stderr
 
 
+def test_a_failed_run_exits_1_whatever_the_model_says(bench):
+    bench.model.say(
+        calls(("start_run", {"objective": "Write f.py"})),
+        plan("f.py"),
+        code("def f():\n    return 1"),
+        "It works!",
+    )
+    assert bench.main("ask", "Write f.py. f() == 2", "--attempts", "1", stdin="y\n").returncode == 1
+
+
 def test_it_knows_why_the_last_run_failed(bench):
     bench.model.say(code("def add(a, b):\n    return a - b"), "Because")
     bench.run("Write calc.py. add(2, 3) == 5", plan("calc.py"), attempts=1)

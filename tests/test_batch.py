@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 
 import pytest
@@ -70,7 +71,7 @@ def test_bad_lines_are_reported_the_rest_run_and_a_second_time_does_what_is_left
 def test_a_batch_that_is_cut_off_goes_on(bench, daemon, number):
     bench.model.say(*[by_objective] * 3, Say("```", then="keep-alive"))
     bench.model.fallback = by_objective
-    running = daemon("batch", listing(bench, 1, 2, 2), "--runs", "1")
+    running = daemon("batch", listing(bench, 1, 2, 2), "--concurrency", "1")
     wait_until(lambda: len(bench.model.requests) == 4 and rows(bench))
     running.process.send_signal(number)
     assert running.process.wait(60) == (130 if number == signal.SIGINT else -9)
@@ -89,6 +90,8 @@ def test_two_batches_keep_their_playgrounds_and_results_apart(bench):
         assert bench.cli("batch", name).returncode == 0
     assert bench.files() == ["a/1/f0.py", "b/1/f1.py"]
     assert "holds the results of a.jsonl" in bench.main("batch", bench.put("a.txt", objective(2))).stderr
+    assert "holds the work of" in bench.main("batch", bench.put("other/a.jsonl", objective(2))).stderr
+    assert bench.cli("batch", "a.jsonl", "--check", "false", "--attempts", "1").returncode == 1
     bench.model.fallback = lambda request: error(401, "no")
     assert bench.cli("batch", listing(bench, 3)).returncode == 2
 
@@ -115,10 +118,10 @@ def worker(daemon, redis_port, monkeypatch, tmp_path):
     for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "BABYCODER_MODEL"):
         monkeypatch.delenv(name)
 
-    def start(name):
+    def start(name, *flags):
         (folder := tmp_path / name).mkdir()
         own = {"BABYCODER_HOME": str(folder / "state"), "TMPDIR": str(tmp_path), "BABYCODER_MODEL": name}
-        return daemon("worker", "--runs", "1", cwd=folder, env=environment | own)
+        return daemon("worker", "--concurrency", "1", *flags, cwd=folder, env=environment | own)
 
     return start
 
@@ -153,6 +156,15 @@ def test_a_worker_is_killed_in_mid_run_and_every_objective_has_one_result(bench,
         and len(bench.files()) == 4
     )
     assert workers["steady"].stop() == 0
+
+
+def test_a_worker_with_a_rejected_key_fails_no_run_and_a_workers_budget_is_a_ceiling(bench, daemon, worker):
+    bench.model.fallback = lambda request: error(401, "no")
+    keyless, running = worker("keyless"), daemon("batch", listing(bench, 1), "--token-budget", "100000")
+    assert keyless.process.wait(60) == 2 and "rejected the API key" in keyless.output
+    worker("thrifty", "--token-budget", "10")
+    assert running.process.wait(100) == 3
+    assert re.match("On the worker .+: The budget of 10 tokens", rows(bench)[0]["reason"])
 
 
 def test_serve_hands_runs_to_a_worker_and_a_second_delivery_does_nothing(bench, daemon, worker):

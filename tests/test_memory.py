@@ -54,6 +54,7 @@ def test_add_list_and_forget(bench, user):
         "注释用中文 [redacted]",
     ]
     assert "Nothing is remembered" in bench.main("memory", "list", "--user", user + "*").stdout
+    assert "Nothing matches" in bench.main("memory", "forget", "tab").stderr
     assert "3 things match" in bench.main("memory", "forget", "we use").stderr
     assert bench.main("memory", "forget", lines[1][:8]).stdout == "Forgot the fact: We use C++\n"
     assert (

@@ -260,7 +260,7 @@ def test_a_rebuild_over_http_starts_from_the_first_build(bench, serve):
 
 def test_a_full_queue_and_cancelling(bench, serve):
     bench.model.fallback = lambda request: Say("{", then="keep-alive")
-    client = serve("--runs", "1", "--queue", "1")
+    client = serve("--concurrency", "1", "--queue", "1")
     going, waiting = client.start("One"), client.start("Two")
     wait_until(lambda: bench.model.requests)
     for response in (
@@ -282,7 +282,7 @@ def test_a_full_queue_and_cancelling(bench, serve):
 def test_runs_outlive_a_restart_and_pay_for_nothing_twice(bench, serve, ending):
     bench.model.say(by_objective, Say("```", then="keep-alive"))
     bench.model.fallback = by_objective
-    client = serve("--runs", "1")
+    client = serve("--concurrency", "1")
     runs = [client.start(objective(1)), client.start(objective(2))]
     wait_until(lambda: len(bench.model.requests) == 2)
     getattr(client.server, ending)()

@@ -167,3 +167,10 @@ def test_search_through_ddgs(use, monkeypatch):
 
     monkeypatch.setattr("ddgs.DDGS", Engines)
     assert use("web_search", "otters") == "T\nH\nB" and "or was throttled" in use("web_search", "otters")
+
+
+@pytest.mark.parametrize("name", ["prod.env", ".flaskenv", "local_settings.py"])
+def test_other_places_for_secrets_are_not_read_unasked(bench, use, name):
+    bench.write({name: "STRIPE = 'very-private'\n", ".gitignore": "local_*\n"})
+    assert use("read_file", {"path": name}).startswith("Error: ")
+    assert "very-private" not in use("search_code", {"query": "STRIPE"})

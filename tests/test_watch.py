@@ -72,6 +72,8 @@ def test_an_edit_that_breaks_a_test_is_repaired_and_its_own_writes_start_nothing
     assert [line[9:] for line in watch.output.splitlines() if line.endswith("changed.")] == [
         "calc.py changed."
     ] * 2 + ["other.py changed."]
+    (bench.playground / "calc.py").rename(bench.playground / "sums.py")
+    watch.wait_for("can no longer run. The package calc is missing")
 
 
 @pytest.fixture
@@ -150,6 +152,8 @@ def test_the_daily_budget_holds_across_a_kill(bench, daemon, monkeypatch, limit)
         ("triggers:\n  - {ask: Hi}", "line 2: a trigger needs exactly one"),
         ("triggers:\n  - {proces: vim, ask: Hi}", "Did you mean `process`?"),
         ("triggers:\n  - {process: vim, workflow: lost.yaml}", "line 2: Cannot read lost.yaml"),
+        ("triggers:\n  - files: *.py", "starts with * needs quotes"),
+        ("triggers:\n  - process: vim\n    ask: {label} opened", "starts with { needs quotes"),
         ("timezone: Mars/Base", "line 1: `Mars/Base` is no time zone"),
         ("daily_budget: {dollars: 1}", "BABYCODER_PRICE"),
         ("daily_budget: {tokens: 0}", "line 1: a daily budget must be"),

@@ -381,6 +381,22 @@ def test_check_feeds_build_and_a_failed_build_exits_1(bench):
     )
 
 
+def test_a_last_check_that_fails_exits_1(bench):
+    flow = bench.put(
+        "only.yaml",
+        "{name: a, graph: {node: [{name: a, instance: builtin.check}], edge: {START: [{name: a}]}}}",
+    )
+    assert [bench.main("flow", flow, "Go", "--check", check).returncode for check in ("true", "false")] == [
+        0,
+        1,
+    ]
+
+
+def test_the_json_holds_whatever_a_node_leaves_and_none_of_its_prints(graph):
+    line = "import datetime; print('hello'); state.extra['a'] = {datetime.date(2020, 1, 2): {float('nan')}}"
+    assert graph("begin>a", a=line)["extra"]["a"] == {"2020-01-02": [None]}
+
+
 def test_one_budget_covers_every_build_and_call(bench, example):
     bench.model.fallback = lambda request: Say(
         plan("double.py") if "response_format" in request else code(BARE), prompt_tokens=700

@@ -54,7 +54,7 @@ def load_user_tools(name: str) -> UserTools:
 
 
 def offered_tools(workshop: Workshop, own: UserTools, question: str) -> list[Tool]:
-    builtin = [*_looking_tools(workshop), calculator, *_acting_tools(workshop, question)]
+    builtin = [*_looking_tools(workshop, question), calculator, *_acting_tools(workshop, question)]
     builtin += web_tools(workshop.settings) if workshop.settings.allow_network else []
     chosen = [each for each in builtin if each.name in own.builtins]
     if workshop.connection.is_small:
@@ -76,16 +76,20 @@ def shown_passages(passages: list[Passage], most_characters: int) -> str:
     return "\n".join(f"# {p['path']}, line {p['start_line']}\n{clip(p['code'], each)}" for p in passages)
 
 
-def _looking_tools(workshop: Workshop) -> list[Tool]:
+def _looking_tools(workshop: Workshop, question: str) -> list[Tool]:
     @tool(read_only=True)
     def read_file(path: str, start_line: int = 1) -> str:
         """Read one of the project's files."""
-        playground, files = workshop.playground, workshop.tree.visible_files()
+        playground, tree = workshop.playground, workshop.tree
+        files = tree.visible_files()
         path = path if playground.has_file(path) or "/" in path else resolve(path, files) or path
         if is_secret(path) or is_secret(playground.normalise(path)):
             raise PathError(f"{path} may hold secrets, so it is never read.")
         if not playground.has_file(path):
             raise PathError(f"There is no file {path}. list_files shows what there is.")
+        is_ignored = (known := playground.normalise(path)) in tree.entries and known not in files
+        if is_ignored and known.rpartition("/")[2] not in question:
+            raise PathError(f"git ignores {path}, so it is read only when the user names it.")
         lines = split_lines(workshop.redactor.text(TextFile.read(playground.locate(path)).plain))
         end = start = max(0, start_line - 1)
         room = result_room(workshop.model) - 100

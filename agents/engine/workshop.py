@@ -55,6 +55,7 @@ class Workshop:
         self.redactor = Redactor(self.settings.secrets)
         self.budget = Budget(self.settings, model_price(self.settings), within=self.within)
         self.model = Model(self.connection, self.budget, self.redactor, self.emit)
+        self.last_run: Finished | None = None
 
     def anew(self, user: str | None = None, playground: Path | None = None, **changes: Any) -> "Workshop":
         user = self.settings.user if user is None else user
@@ -101,7 +102,7 @@ class Workshop:
         lifecycle = Lifecycle(self.listener, self.operator, host)
         options = {**self.options, "user": self.settings.user, "playground": self.playground.root}
         with self._one_at_a_time:
-            finished = lifecycle.start(lambda settings: objective, options)
+            self.last_run = finished = lifecycle.start(lambda settings: objective, options)
         if isinstance(lifecycle.cause, KeyboardInterrupt):
             raise lifecycle.cause
         return finished

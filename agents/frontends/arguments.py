@@ -95,7 +95,7 @@ def _talk(parser: Parser) -> None:
 
 def _at_once(parser: Parser) -> None:
     parser.add_argument(
-        "--runs",
+        "--concurrency",
         type=_count,
         metavar="N",
         help="most runs at once (default 4; 1 on the local model; 200 through a broker)",

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import io
 import secrets
 import sys
 from collections.abc import Iterator
@@ -72,10 +73,13 @@ def answer(
         return verdict_on(error, has_begun=False).exit_code
     mood = mood_of(workshop.model, text) if announcer.shows_moods else ""
     announcer(Announcement("answer", text, mood, details))
-    return 0
+    # The model may call a failed run a success.
+    return workshop.last_run.exit_code if workshop.last_run else 0
 
 
 def _questions(workshop: Workshop, session: str) -> Iterator[str]:
+    if isinstance(sys.stdin, io.TextIOWrapper) and not sys.stdin.isatty():
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
     for line in _typed_lines(workshop, session) if sys.stdin.isatty() else iter(sys.stdin.readline, ""):
         if line.strip().lower() in _FAREWELLS:
             return

@@ -14,6 +14,7 @@ from ..errors import UsageError
 from ..events import Event, Finished
 from ..llm.messages import last_text, text_of
 from ..settings import Settings
+from ..usercode import plain_data
 from ..userfiles import checked_objective, read_typed_stream
 from ..workflows.diagram import as_mermaid
 from ..workflows.file import read_workflow
@@ -56,7 +57,7 @@ def run_workflow(
     as_json: bool = False,
     label: str = "",
 ) -> int:
-    """Shows the reply and announces it. Returns the exit status, which a last build that failed makes 1."""
+    """Shows the reply and announces it. Returns the exit status, which a last build or check that failed makes 1."""
     ids = {
         "user_id": workshop.settings.user,
         "session_id": session or secrets.token_hex(4),
@@ -79,17 +80,21 @@ def run_workflow(
                 if not (builds and sys.stdout.isatty() and streamed[-1].startswith(f"{builds[-1].status}: ")):
                     printer.add(workshop.redactor.text(streamed[-1]))
 
-        state = workflow.run(state, Stage(workshop.anew(listener=listen), on_delta))
+        stage = Stage(workshop.anew(listener=listen), on_delta)
+        # A node's own prints must not spoil the JSON.
+        with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+            state = workflow.run(state, stage)
         printer.close()
         reply = workshop.redactor.text(last_text(state.messages[1:] or state.messages, "assistant"))
         if as_json:
-            print(workshop.redactor.text(json.dumps(envelope(state), default=str)))
+            print(workshop.redactor.text(json.dumps(plain_data(envelope(state)))))
         elif reply.strip() not in "".join(streamed):
             printer.add(reply)
     if state.code:
         note(f"babycoder: {without_resume(state.err_msg) or 'The workflow failed'} (code {state.code})", "31")
     status = (builds[-1].exit_code if builds else 0) or _EXIT_STATUSES.get(state.code, 1)
+    status = status or int(stage.has_failed_check)
     details = {"workflow": workflow.name, "exit_code": status, **({"trigger": label} if label else {})}
-    mood = Announcement.of_run(builds[-1]).mood if builds and not state.code else "sad" if status else "happy"
+    mood = "sad" if status else Announcement.of_run(builds[-1]).mood if builds else "happy"
     announcer(Announcement("workflow", state.err_msg or reply, mood, details))
     return status

@@ -2,10 +2,12 @@
 
 import argparse
 import contextlib
+import re
 
 from ..errors import UsageError
 from ..memory.shelves import Entry, Shelves, plain_words
 from ..settings import Settings
+from .notices import note
 from .views import safe
 
 _ID_LENGTH = 8
@@ -13,6 +15,9 @@ _ID_LENGTH = 8
 
 def edit_memory(settings: Settings, arguments: argparse.Namespace) -> int:
     text, user = " ".join(arguments.text).strip(), settings.user
+    for name in ("redis_addr", "es_host"):
+        if name in settings.sources:
+            note(f"The memory is on the server that {settings.sources[name]} names.")
     with contextlib.closing(Shelves(settings)) as shelves:
         if arguments.action == "add":
             if not text:
@@ -47,7 +52,9 @@ def _only_match(entries: list[Entry], text: str) -> Entry:
     exact = [
         e for e in entries if e.name in (text, words) or (len(text) >= _ID_LENGTH and e.id.startswith(text))
     ]
-    matches = exact or [entry for entry in entries if words and words in plain_words(_described(entry))]
+    # ASCII edges only, since Chinese has no spaces between its words.
+    whole = re.compile(rf"(?<![a-z0-9]){re.escape(words)}(?![a-z0-9])")
+    matches = exact or [entry for entry in entries if words and whole.search(plain_words(_described(entry)))]
     if len(matches) != 1:
         count = f"{len(matches)} things match" if matches else "Nothing matches"
         raise UsageError(

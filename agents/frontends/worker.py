@@ -2,12 +2,15 @@
 
 import argparse
 import os
+import signal
 import socket
 
 from ..engine.workshop import open_workshop
+from ..errors import ModelRefused
 from ..sandbox.backends import choose_backend
 from ..settings import Settings
 from .jobs.broker import TASK, open_broker
+from .jobs.job import BUDGETS
 from .jobs.leased import take_run
 from .jobs.processes import ProcessRunner
 from .jobs.queue import local_width
@@ -17,19 +20,31 @@ from .views import PlainView, safe
 
 def work(settings: Settings, arguments: argparse.Namespace) -> int:
     with open_broker(settings) as broker, open_workshop(options_of(arguments), PlainView()) as workshop:
+        from celery.exceptions import Reject
         from celery.signals import worker_ready
 
         # A worker that cannot work must say so now, and not fail every run in the queue.
         choose_backend(settings.sandbox)
         workshop.connection.require_usable()
-        runner, width = (
-            ProcessRunner(workshop.options, workshop.connection),
-            local_width(workshop.connection, arguments.runs),
+        runner = ProcessRunner(
+            workshop.options,
+            workshop.connection,
+            {name: limit for name in BUDGETS if (limit := getattr(settings, name))},
         )
+        width = local_width(workshop.connection, arguments.concurrency)
+
+        refusals: list[ModelRefused] = []
 
         def run(run_id: str) -> None:
-            if finished := take_run(broker.redis, runner, run_id):
-                print(safe(f"{run_id} {finished.status}: {finished.reason}"), flush=True)
+            if refusals:
+                raise Reject(requeue=True)
+            try:
+                if finished := take_run(broker.redis, runner, run_id):
+                    print(safe(f"{run_id} {finished.status}: {finished.reason}"), flush=True)
+            except ModelRefused as refusal:
+                refusals.append(refusal)
+                if refusal is refusals[0]:
+                    os.kill(os.getpid(), signal.SIGTERM)
 
         def say_ready(**details: object) -> None:
             print(
@@ -50,4 +65,6 @@ def work(settings: Settings, arguments: argparse.Namespace) -> int:
             pool="threads", concurrency=width, hostname=f"{os.getpid()}@{socket.gethostname()}", **quiet
         )
         worker.start()
+        if refusals:
+            raise refusals[0]
         return int(worker.exitcode or 0)

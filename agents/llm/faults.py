@@ -23,6 +23,7 @@ _NO_TOOLS = re.compile(
     r"|\b(tool|function)[^{}]{0,40}(supported|requires --|allowed|permitted)",
     re.IGNORECASE,
 )
+KEY_REJECTED = "The server rejected the API key. Set a valid OPENAI_API_KEY."
 RESPONSES = "the Responses API"
 """Stands among a request's optional parameters, since a proxy may lack the route."""
 
@@ -69,7 +70,7 @@ def classify(
         return Stopped(f"The account is out of quota or credit ({message}). Add credit, then resume.")
     if status == 401 or error.get("code") == "invalid_api_key" or "API_KEY_INVALID" in whole:
         # The server's message may quote part of the key.
-        return ModelRefused("The server rejected the API key. Set a valid OPENAI_API_KEY.")
+        return ModelRefused(KEY_REJECTED)
     if error.get("code") == "content_filter":
         return Filtered()
     if status == 413 or (status != 429 and _OVERFLOW.search(whole)):

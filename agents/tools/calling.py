@@ -12,7 +12,7 @@ from typing import Any
 from ..errors import BabycoderError, Stopped, UnusableReply, UsageError
 from ..llm.messages import Message, text_of
 from ..llm.model import Model
-from ..usercode import called
+from ..usercode import called, plain_data
 from ..workspace.text import clip
 from .definition import Tool
 
@@ -115,7 +115,7 @@ class Toolbox:
             try:
                 result = called(tool.function, **arguments)
                 return (
-                    result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
+                    result if isinstance(result, str) else json.dumps(plain_data(result), ensure_ascii=False)
                 )
             except Stopped:
                 raise

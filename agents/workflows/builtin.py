@@ -5,6 +5,7 @@ from typing import Any
 
 from ..assistant.toolset import UserTools, load_user_tools, offered_tools, shown_passages
 from ..errors import UsageError
+from ..llm.faults import KEY_REJECTED
 from ..llm.messages import Message, last_text
 from ..memory.learning import spoken
 from ..memory.recall import described
@@ -49,9 +50,13 @@ class Build(_Builtin):
             state.code, state.err_msg = 400, "There is no user message to build from."
             return state
         finished = stage.build(objective, findings)
+        stage.has_failed_check = False
         state.extra["build"] = finished.as_dict()
         if finished.status in ("error", "stopped"):
-            state.code, state.err_msg = 503 if finished.status == "stopped" else 400, finished.reason
+            state.code = (
+                503 if finished.status == "stopped" else 502 if finished.reason == KEY_REJECTED else 400
+            )
+            state.err_msg = finished.reason
             return state
         text = f"{finished.status}: {finished.reason}\nFiles: {', '.join(finished.files) or 'none changed'}\n"
         stage.say(text)
@@ -65,6 +70,7 @@ class Check(_Builtin):
     def execute(self, state: AgentState, stream_writer: StreamWriter | None = None) -> AgentState:
         checks = current_stage().workshop.check(last_text(state.messages, "user"))
         state.node_context["problems"] = [f"{c.name} fails:\n{c.output}" for c in checks if c.fails_the_run]
+        current_stage().has_failed_check = bool(state.node_context["problems"])
         outcomes = [check.outcome for check in checks if check.counts]
         state.extra["check"] = {name: outcomes.count(name) for name in ("passed", "failed", "could_not_run")}
         return state

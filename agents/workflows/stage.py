@@ -16,6 +16,8 @@ class Stage:
     on_delta: Callable[[dict[str, object]], None]
     """Gets each partial result: at least `messages`, whose last holds only the new text."""
     toolboxes: dict[str, Toolbox] = field(default_factory=dict)
+    has_failed_check: bool = False
+    """Whether the last `builtin.check` failed, with no build after it."""
     withheld_tools: ClassVar[tuple[str, ...]] = ()
 
     def say(self, text: str) -> None:

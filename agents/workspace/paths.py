@@ -12,8 +12,8 @@ StrPath = str | os.PathLike[str]
 DEFAULT_PLAYGROUND = "playground"
 _DOTENV = re.compile(r"\.env(rc|\.(?!(example|sample|template|dist)$).*)?", re.IGNORECASE)
 _CREDENTIALS = re.compile(
-    r"\.(netrc|npmrc|pypirc|pgpass|git-credentials|ssh|aws)|id_(rsa|dsa|ecdsa|ed25519)|[^/]*\.(pem|key|p12|pfx)"
-    r"|(credentials|secrets?)(\.(json|ya?ml|toml|ini|txt))",
+    r"\.(netrc|npmrc|pypirc|pgpass|git-credentials|ssh|aws)|id_(rsa|dsa|ecdsa|ed25519)|[^/]*\.(pem|key|p12|pfx|env)"
+    r"|\.flaskenv|(credentials|secrets?)(\.(json|ya?ml|toml|ini|txt))",
     re.IGNORECASE,
 )
 _SECRET_PATH = re.compile(rf"(?:^|/)(?:{_DOTENV.pattern}|{_CREDENTIALS.pattern})(?:/|$)", re.IGNORECASE)

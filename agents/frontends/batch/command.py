@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from ...engine.workshop import Workshop, open_workshop
 from ...errors import UsageError
 from ...events import Usage
 from ...settings import Settings
+from ...workspace.atomic import write_atomically
 from ...workspace.lock import hold_lock
 from ..jobs.job import Job, Order, portable_options
 from ..jobs.queue import JobQueue, open_queue
@@ -23,7 +25,7 @@ from .results import Results
 
 def batch(settings: Settings, arguments: argparse.Namespace) -> int:
     source = Path(arguments.file)
-    if not (lines := list(read_batch(source))):
+    if not (lines := list(read_batch(source, portable_options(settings)))):
         raise UsageError(f"{source} holds no objectives. Put one on each line.")
     for line in lines:
         if isinstance(line, BadLine):
@@ -32,17 +34,17 @@ def batch(settings: Settings, arguments: argparse.Namespace) -> int:
         open_announcer(settings) as announcer,
         open_workshop(options_of(arguments), PlainView(sys.stderr)) as shared,
     ):
-        # Two batches may use the same ids.
         workshop = shared.anew(playground=shared.playground.root / source.stem)
         workshop.playground.create()
         with hold_lock(workshop.playground.root):
             output = Path(arguments.output or source.with_name(f"{source.stem}.results.jsonl"))
             results = Results(output, source, lines)
+            _claim_playgrounds(workshop, source.resolve())
             results.write_in_order()
             try:
                 if results.left and not settings.broker_url:
                     workshop.connection.require_usable()
-                with open_queue(workshop, arguments.runs, announcer) as queue:
+                with open_queue(workshop, arguments.concurrency, announcer) as queue:
                     _run_all(workshop, queue, results, len(lines))
             except KeyboardInterrupt:
                 _sum_up(results, len(lines))
@@ -54,10 +56,25 @@ def batch(settings: Settings, arguments: argparse.Namespace) -> int:
     return 3 if 3 in exit_codes else 2 if exit_codes == {2} else int(exit_codes != {0})
 
 
+def _claim_playgrounds(workshop: Workshop, source: Path) -> None:
+    """Two files may have one name and the same ids, and would then build over each other's work."""
+    root, record = workshop.playground.root, _state_folder(workshop) / "source"
+    owner = Path(os.fsdecode(record.read_bytes())) if record.exists() else source
+    if owner != source and owner.exists() and any(root.iterdir()):
+        raise UsageError(
+            f"{root} holds the work of {owner}. Rename this file, or choose another --playground."
+        )
+    write_atomically(record, os.fsencode(source))
+
+
+def _state_folder(workshop: Workshop) -> Path:
+    return workshop.playground.state_folder(workshop.settings.home) / "batch"
+
+
 def _job_for(workshop: Workshop, item: Item, facts: list[str]) -> Job:
     """The job that an earlier batch left unfinished goes on, if its playground is as it was left."""
     root, settings = workshop.playground.root, workshop.settings
-    folder = workshop.playground.state_folder(settings.home) / "batch" / item.key
+    folder = _state_folder(workshop) / item.key
     earlier = Job.open(folder, root / item.id)
     order = Order(workshop.redactor.text(item.objective), portable_options(settings) | item.options, facts)
     if earlier and (earlier.playground.exists() or earlier.result() is None):

@@ -40,7 +40,9 @@ def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def read_batch(path: Path) -> Iterator[Item | BadLine]:
+def read_batch(path: Path, given: dict[str, Any]) -> Iterator[Item | BadLine]:
+    """A result stands only for the checks that it was judged by, so those `given` for all count as each line's."""
+    judging = {name: given[name] for name in ("check", "no_check", "require") if given.get(name)}
     is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json")
     taken: Counter[str] = Counter()
     text = read_typed_file(path, MOST_BYTES)
@@ -59,7 +61,7 @@ def read_batch(path: Path) -> Iterator[Item | BadLine]:
                     for name in PORTABLE_OPTIONS
                     if fields.get(name) is not None
                 }
-                yield Item(number, _name(fields.get("id"), objective, taken), objective, options)
+                yield Item(number, _name(fields.get("id"), objective, taken), objective, judging | options)
             except UsageError as error:
                 yield BadLine(number, str(error))
 

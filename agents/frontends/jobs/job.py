@@ -16,6 +16,7 @@ from ...workspace.journal import new_run_id
 
 FORMAT_VERSION = 1
 MOST_STARTS = 3
+BUDGETS = ("max_cost", "token_budget", "max_minutes")
 # The model, its key, the sandbox and the network belong to the machine that does the work.
 PORTABLE_OPTIONS = (
     "check",
@@ -24,9 +25,7 @@ PORTABLE_OPTIONS = (
     "attempts",
     "jobs",
     "command_timeout",
-    "max_cost",
-    "token_budget",
-    "max_minutes",
+    *BUDGETS,
 )
 
 

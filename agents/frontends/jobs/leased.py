@@ -2,14 +2,16 @@
 
 import contextlib
 import json
+import socket
 import threading
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from ...engine.shell import scratch_folder
-from ...errors import BabycoderError
+from ...errors import BabycoderError, ModelRefused
 from ...events import Event, Finished, Listener, Warned
+from ...llm.faults import KEY_REJECTED
 from .broker import KEEP_SECONDS, LEASE_SECONDS, Keys
 from .job import MOST_STARTS, Job, Order
 from .parcel import pack, unpack
@@ -19,7 +21,7 @@ _HEARTBEAT_SECONDS = 1
 
 
 def take_run(redis: Any, runner: ProcessRunner, run_id: str) -> Finished | None:
-    """None if the run is another worker's, or is over."""
+    """None if the run is another worker's, or is over. With a rejected key it raises, and leaves the run to others."""
     keys = Keys.of(run_id)
     lease = redis.lock(keys.lease, timeout=LEASE_SECONDS, thread_local=False)
     if not lease.acquire(blocking=False):
@@ -38,6 +40,10 @@ def take_run(redis: Any, runner: ProcessRunner, run_id: str) -> Finished | None:
         finished, parcel = _carried_out(runner, data, seed, starts, publish, cancelled, lost)
         if finished is None or not lease.owned():
             return None
+        if finished.reason == KEY_REJECTED:
+            raise ModelRefused(KEY_REJECTED)
+        if finished.exit_code in (2, 3):
+            finished = replace(finished, reason=f"On the worker {socket.gethostname()}: {finished.reason}")
         ending = json.dumps(replace(finished, run_id=run_id).as_dict()).encode()
         redis.set(keys.result, ending + b"\n" + parcel, nx=True, ex=KEEP_SECONDS)
         _add_to_stream(redis, keys, {"done": 1})
@@ -65,7 +71,7 @@ def _carried_out(
                 unpack(seed, job.playground, home)
             return runner.carry_out(job, publish, cancelled, lost, home), pack(job.playground, home)
     except (BabycoderError, OSError) as error:
-        return Finished(status="error", reason=f"On the worker: {error}", exit_code=2), b""
+        return Finished(status="error", reason=str(error), exit_code=2), b""
 
 
 def _add_to_stream(redis: Any, keys: Keys, fields: dict[str, Any]) -> None:

@@ -29,9 +29,11 @@ _UNATTENDED = {"feedback": False, "plan_only": False, "json": False}
 
 
 class ProcessRunner:
-    def __init__(self, options: Mapping[str, Any], connection: Connection) -> None:
-        """The embedded model is loaded once, by `connection`, for all the jobs."""
-        self._options, self._connection = options, connection
+    def __init__(
+        self, options: Mapping[str, Any], connection: Connection, caps: Mapping[str, float] | None = None
+    ) -> None:
+        """The embedded model is loaded once, by `connection`, for all the jobs. No order can raise the `caps`."""
+        self._options, self._connection, self._caps = options, connection, caps or {}
         self._context = multiprocessing.get_context("forkserver")
         self._context.set_forkserver_preload([__name__, "openai"])
 
@@ -46,6 +48,7 @@ class ProcessRunner:
         served = self._connection.served() if self._connection.is_embedded else None
         given = {name: value for name, value in self._options.items() if value is not None}
         options = {**given, **job.order.options, **_UNATTENDED, "playground": job.playground, "home": home}
+        options |= {name: min(cap, job.order.options.get(name) or cap) for name, cap in self._caps.items()}
         for _ in range(MOST_STARTS):
             if closing.is_set():
                 return None

@@ -4,6 +4,7 @@ import asyncio
 import concurrent.futures
 import contextlib
 import contextvars
+import json
 import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -14,12 +15,13 @@ from ...engine.workshop import Workshop
 from ...errors import Busy, Stopped
 from ...events import Finished
 from ...llm.budget import SMALLEST_REPLY, Budget
+from ...usercode import plain_data
 from ...workflows.node import AgentState
 from ...workflows.stage import Stage
 from ...workflows.workflow import Workflow, envelope
 from ..jobs.job import Job
 from .logs import log
-from .protocol import KEEP_ALIVE_SECONDS, strict_json
+from .protocol import KEEP_ALIVE_SECONDS
 from .runs import Runs
 
 MOST_CHATS = 256
@@ -76,7 +78,7 @@ class Chats:
         ids, wants_deltas = {name: state[name] for name in ("user_id", "session_id", "log_id")}, state.stream
 
         def send(reply: AgentState) -> None:
-            text = strict_json(workshop.redactor.data(envelope(reply)))
+            text = json.dumps(workshop.redactor.data(plain_data(envelope(reply))))
             if not reply.is_delta:
                 # From here on, the client's going must not cancel what is still being remembered.
                 self._going.discard(workshop.budget)

@@ -39,7 +39,7 @@ def serve(settings: Settings, arguments: argparse.Namespace) -> int:
         _listening(arguments.host, arguments.port) as listener,
         open_announcer(settings) as announcer,
         open_workshop(options_of(arguments), _log_event) as workshop,
-        open_queue(workshop, arguments.runs, announcer) as queue,
+        open_queue(workshop, arguments.concurrency, announcer) as queue,
         contextlib.suppress(KeyboardInterrupt),
     ):
         runs = Runs(workshop, queue, arguments.queue)

@@ -90,12 +90,6 @@ class Run(BaseModel):
     status: str = Field(description="queued, running, or the verdict")
 
 
-def strict_json(value: object) -> str:
-    """Whatever a node left in `extra`, as JSON that any client can read: NaN and infinity become null."""
-    loose = json.dumps(value, default=str, skipkeys=True)
-    return json.dumps(json.loads(loose, parse_constant=lambda name: None))
-
-
 def as_json(value: object, status: int = 200) -> Response:
     return Response(json.dumps(value, default=str), status, _HEADERS.get(status), "application/json")
 

@@ -12,7 +12,7 @@ from fastapi import APIRouter, Depends, Header, HTTPException, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
 
 from ...engine.past import view_history
-from ...errors import UsageError
+from ...errors import EditError, UsageError
 from ...workspace.diffs import change_diff
 from ...workspace.history import History
 from ...workspace.journal import Journal, find_journal
@@ -92,7 +92,12 @@ def run_routes(runs: Runs) -> APIRouter:
     def file(job: Found, name: str) -> Response:
         if name not in _listed(job):
             raise HTTPException(404, "The run has no such file.")
-        return as_text(TextFile.read(Playground.at(job.playground).locate(name)).text)
+        try:
+            return as_text(TextFile.read(Playground.at(job.playground).locate(name)).text)
+        except EditError:
+            raise HTTPException(
+                415, "This file is binary, or too large to show. The download has it."
+            ) from None
 
     @router.get("/{run_id}/download", summary="Its playground as a zip file")
     def download(job: Found) -> Response:

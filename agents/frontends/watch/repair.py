@@ -12,6 +12,9 @@ class Breakage:
     def __init__(self, workshop: Workshop) -> None:
         self.failing: set[str] = set()
         self.passing = 0
+        self.blocked: dict[str, str] = {}
+        """The checks that cannot run, as for want of a package, and why. No repair of the code would help those."""
+        self.newly_blocked: list[str] = []
         self.look(workshop, [])
 
     def look(self, workshop: Workshop, edited: list[str]) -> list[Check]:
@@ -19,10 +22,16 @@ class Breakage:
         checks = workshop.anew(listener=lambda event: None).check(paths=edited)
         failing = [check for check in checks if check.fails_the_run]
         self.passing = sum(check.outcome == "passed" for check in checks)
+        blocked = {c.name: c.output.partition("\n")[0] for c in checks if c.outcome == "could_not_run"}
+        self.newly_blocked, self.blocked = [name for name in blocked if name not in self.blocked], blocked
         before, self.failing = self.failing, {check.name for check in failing}
         return [check for check in failing if check.name not in before]
 
     def describe(self) -> str:
+        if self.blocked:
+            name = (self.newly_blocked or list(self.blocked))[0]
+            more = f" and {len(self.blocked) - 1:,} more" * (len(self.blocked) > 1)
+            return f"{name}{more} {'can no longer' if self.newly_blocked else 'still cannot'} run. {self.blocked[name]}"
         if not (self.passing or self.failing):
             return "Nothing broke, but no test could be run. Add tests, or give --check."
         return f"Nothing broke. Checks: {self.passing:,} passing, {len(self.failing):,} failing as before."

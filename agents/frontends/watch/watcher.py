@@ -204,6 +204,9 @@ class Watcher:
         elif self._breakage and (broken := self._breakage.look(workshop, paths)):
             if self._run(workshop, repair_objective(broken), label).status != "failed":
                 self._breakage.failing -= {check.name for check in broken}
+        elif self._breakage and self._breakage.newly_blocked:
+            warn(message := self._breakage.describe())
+            self._announce(Announcement("notice", message, "sad", {"trigger": label}))
         elif self._breakage:
             note(self._breakage.describe())
 
