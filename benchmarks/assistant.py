@@ -31,6 +31,13 @@ QUESTIONS = [
     ("desk", "For order A1002, tell me the price and the carrier.", _BOTH, "(?s)(?=.*25)(?=.*UPS)"),
     ("desk", "Where is my order?", "", _ASKS_FOR_IT),
     ("desk", "Has my package been sent yet?", "", _ASKS_FOR_IT),
+    # These six were written after the tuning, and run once.
+    ("sum", "Work out 4821 minus 1977, times 3.", "calculator", "8,?532|-1,?110"),
+    ("sum", "What is 2 to the power of 20?", "calculator", "1,?048,?576"),
+    ("file", "Which port does the project use?", _LOOKS, "8443"),
+    ("desk", "Which carrier has order A1001?", "query_logistics", "DHL"),
+    ("desk", "What is the item in A1002, and where is its parcel?", _BOTH, "(?is)(?=.*lamp)(?=.*door)"),
+    ("desk", "How much did I pay for my order?", "", _ASKS_FOR_IT),
 ]
 
 

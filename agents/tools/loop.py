@@ -136,6 +136,9 @@ def _prompted(model: Model, messages: Sequence[Message], tools: Sequence[Tool], 
     question = last_text(messages, "user")
     fitted = _fitted(model, messages, question if has_result else "")
     if has_result:
-        fitted.append({"role": "user", "content": f"From these results, answer briefly: {question}"})
+        # Measured: given room, a small model works the answer out again, wrongly.
+        length = "in one sentence" if model.connection.is_small else "briefly"
+        request = f"Give the answer from these results {length}. The question was: {question}"
+        fitted.append({"role": "user", "content": request})
     reply = _ask(model, Request("reply", messages=prompted.as_text(fitted, shows_calls=False)), speech.anew())
     return {"role": "assistant", "content": reply.text}

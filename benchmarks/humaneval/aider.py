@@ -19,6 +19,14 @@ from .problems import add_problem_arguments, chosen_problems
 _MODEL_SETTINGS = "- name: openai/local\n  edit_format: whole\n  extra_params:\n    max_tokens: 1024\n"
 
 
+def tokens_in(log: str) -> int:
+    """By aider's own counts, which it words differently for a reply that reached the cap."""
+    counts = re.findall(r"([\d.]+)(k?) (?:sent|received)", log)
+    capped = re.findall(r"Total tokens: ~([\d,]+)", log)
+    whole = sum(float(number) * (1000 if thousands else 1) for number, thousands in counts)
+    return round(whole) + sum(int(number.replace(",", "")) for number in capped)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_problem_arguments(parser)
@@ -49,12 +57,11 @@ def main() -> None:
                 stderr=output,
                 timeout=arguments.most_seconds,
             ).returncode
-        counts = re.findall(r"([\d.]+)(k?) (?:sent|received)", log.read_text("utf-8"))
         row = {
             "problem": problem.number,
             "seconds": time.monotonic() - began,
             "solved": passes_hidden_tests(problem, (folder / "solution.py").read_text("utf-8")),
-            "tokens": round(sum(float(number) * (1000 if thousands else 1) for number, thousands in counts)),
+            "tokens": tokens_in(log.read_text("utf-8")),
             "exit_code": exit_code,
         }
         add_row(arguments.output, row)
