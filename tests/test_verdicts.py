@@ -148,6 +148,24 @@ def test_working_towards_tests_is_no_leave_to_change_them(bench, objective):
     assert bench.read("test_calc.py") == TEST
 
 
+@pytest.mark.parametrize("by_a_second_plan", [False, True])
+def test_an_invented_package_is_no_way_out_of_a_failure(bench, by_a_second_plan):
+    escape = code("from no_such_package import plus\n\n\ndef add(a, b):\n    return plus(a, b)")
+    second_plan = [code(WRONG), plan("calc.py")] * by_a_second_plan
+    bench.model.say(*[plan("calc.py")] * by_a_second_plan, code(WRONG), *second_plan, escape)
+    given = None if by_a_second_plan else plan("calc.py")
+    result = bench.run("Write calc.py. add(2, 3) == 5", given, attempts=2)
+    assert (result.status, bench.read("calc.py").strip()) == ("failed", WRONG.strip())
+    assert any("no_such_package is missing" in check["output"] for check in bench.seen("check_finished"))
+
+
+def test_a_script_that_requires_a_missing_node_package_says_so(bench):
+    require(shutil.which("node"), "node is not installed")
+    bench.model.say(code("console.log(require('no-such-package').sum(process.argv))", "js"))
+    result = bench.run("Write the script sum.js", plan("sum.js"))
+    assert "sum.js. The package no-such-package is missing" in result.reason
+
+
 def test_a_missing_runner_could_not_run(bench):
     bench.write({"calc.py": WRONG, "test_calc.py": f"import pytest\n{TEST}"})
     bench.model.say(code(RIGHT), "No tests.", "No tests.")

@@ -9,6 +9,8 @@ from ..workspace.text import clip
 from .checks.result import Check
 
 _MOST_FAILURES_SHOWN = 3
+# Otherwise a candidate could turn `failed` into `unchecked` by importing a package that does not exist.
+_EXCUSE_WEIGHT = 10_000
 _CRASH = re.compile(
     r"^(E +)?(NameError|AttributeError|UnboundLocalError|ImportError|ModuleNotFoundError|SyntaxError|RecursionError)\b",
     re.M,
@@ -20,7 +22,7 @@ def failures(checks: list[Check]) -> list[Check]:
 
 
 def merit(checks: list[Check]) -> tuple[int, int, int, int]:
-    """Higher is better. A check that stops failing only because it can no longer run is no gain."""
+    """Higher is better. A check that stops failing only because it can no longer run is a loss."""
     counted = [check for check in checks if check.counts]
     passed = [check for check in counted if check.outcome == "passed"]
     tally = sum(
@@ -30,7 +32,8 @@ def merit(checks: list[Check]) -> tuple[int, int, int, int]:
     )
     theirs = sum(check.standing != "own" and check.kind in ("test", "check", "example") for check in passed)
     excused = sum(check.outcome == "could_not_run" and "is missing" in check.output for check in counted)
-    return theirs, -len(failures(checks)) - excused, sum(check.standing == "own" for check in passed), -tally
+    faults = len(failures(checks)) + _EXCUSE_WEIGHT * excused
+    return theirs, -faults, sum(check.standing == "own" for check in passed), -tally
 
 
 def fingerprint(checks: list[Check]) -> frozenset[tuple[str, str]]:

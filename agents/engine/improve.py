@@ -170,7 +170,7 @@ class Improvement:
         merit, best = blame.merit(checks), blame.merit(self.best)
         if state != self._state():
             return
-        if merit > best or (merit == best and not blame.failures(checks)):
+        if merit > best:
             session.record(
                 "dropped", {"label": self._standing[job.path], "reason": "a later candidate did better"}
             )

@@ -77,7 +77,7 @@ def _gained_nothing(session: Session, files: list[str], checks: list[Check]) -> 
 
 def keep_the_better(session: Session, checker: Checker, checks: list[Check]) -> list[Check]:
     replanned = session.journal.last("replanned")
-    if replanned is None or not blame.failures(checks) or blame.merit(checks) > tuple(replanned["merit"]):
+    if replanned is None or blame.merit(checks) > tuple(replanned["merit"]):
         return checks
     since = net_changes(change for _, change in session.history.steps(session.run_id)[replanned["mark"] :])
     was_restored = session.restore(since, "The second plan did no better, so its changes were taken back")

@@ -66,7 +66,7 @@ class Toolbox:
             raise UnusableReply(
                 f"The model kept making the same call, {clip(shown, 200)}. Ask in other words."
             )
-        self._show(shown)
+        self._show(f"{shown}, not made" if problem else shown)
         if problem:
             result = f"Error: {problem}"
         elif shown in self._deeds:

@@ -27,7 +27,7 @@ _NEEDS_SOMETHING = {
     r"|Network is unreachable|(?s:(bind|connect).*PermissionError)": "It needs a port or the network.",
     r"TclError|_tkinter|No available video|setupterm|cbreak\(\)": "It needs a screen.",
 }
-_CRASH = re.compile(r"^Traceback \(most recent|^\w*Error\b.*\n\s+at ", re.MULTILINE)
+_CRASH = re.compile(r"^Traceback \(most recent|^\w*Error\b.*\n\s+at |MODULE_NOT_FOUND", re.MULTILINE)
 
 
 def check_syntax(site: Site, originals: dict[str, bytes | None]) -> Iterator[Check]:
