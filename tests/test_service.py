@@ -192,6 +192,14 @@ def test_the_window_comes_from_the_server_else_4096(bench, pages, fits):
     assert len(bench.model.requests) == fits and ("BABYCODER_CONTEXT_WINDOW" in result.reason) != fits
 
 
+def test_a_servers_only_model_is_named_and_not_charged_at_the_default_models_price(bench, monkeypatch):
+    monkeypatch.delenv("BABYCODER_MODEL")
+    bench.model.pages = {"/v1/models": {"data": [{"id": "tiny.gguf"}]}}
+    bench.model.say(GOOD)
+    result = bench.run(plan=plan("a.py"), no_check=True)
+    assert (bench.events[0]["model"], result.usage.cost) == ("tiny.gguf", None)
+
+
 def test_a_server_that_is_still_loading_is_waited_for_before_its_window_is_read(bench):
     answers = iter([error(503, "Loading model"), {"default_generation_settings": {"n_ctx": 16384}}])
     bench.model.pages = {"/props": lambda: next(answers)}

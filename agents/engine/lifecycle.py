@@ -10,7 +10,7 @@ from ..errors import BabycoderError, StorageError, UsageError
 from ..events import Finished, Listener, Started, Warned
 from ..llm import catalogue
 from ..llm.budget import Budget
-from ..llm.connection import Connection, Served, model_name, model_price, require_model
+from ..llm.connection import Connection, Served, model_name, model_price, require_model, with_served_model
 from ..llm.model import Model
 from ..memory.recall import Memory
 from ..redaction import Redactor
@@ -123,7 +123,7 @@ class Lifecycle:
             "facts": facts,
             "examples_from": self.host.examples_from,
         }
-        settings = replace(settings, notes=tuple(notes))
+        settings = replace(with_served_model(settings), notes=tuple(notes))
         session = self._open(settings, redactor, header, is_journalled=not settings.plan_only)
         for finding in self.host.findings:
             session.add_finding(finding)
@@ -145,7 +145,7 @@ class Lifecycle:
             raise UsageError(
                 f"Run {journal.run_id} was one command from a conversation. It can be undone, but not resumed."
             )
-        settings = resuming.resumed_settings(journal, present, options)
+        settings = with_served_model(resuming.resumed_settings(journal, present, options))
         self._check_usage(settings)
         budget = Budget(
             settings,

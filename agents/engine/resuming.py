@@ -20,7 +20,8 @@ _BUDGETS = ("max_cost", "token_budget", "max_minutes")
 def kept_options(settings: Settings) -> dict[str, Any]:
     """The server's address and key are never stored: a resumed run takes them from its own environment."""
     options = {name: getattr(settings, name) for name in _KEPT_OPTIONS.split()}
-    options["model"] = settings.model or ("local" if settings.model_is_local else None)
+    given = settings.model if "model" in settings.sources else None
+    options["model"] = given or ("local" if settings.model_is_local else None)
     return {"options": options, "has_base_url": settings.base_url is not None}
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from ..errors import UsageError
 from ..events import Event, Finished, Listener, Warned
 from ..llm.budget import Budget
-from ..llm.connection import Connection, model_price, require_model
+from ..llm.connection import Connection, model_price, require_model, with_served_model
 from ..llm.model import Model
 from ..memory.recall import Memory
 from ..redaction import Redactor
@@ -181,4 +181,4 @@ def open_workshop(
         contextlib.closing(Connection(settings, listener)) as connection,
         contextlib.closing(Memory(settings, warn)) as memory,
     ):
-        yield Workshop(settings, options, connection, memory, listener, operator)
+        yield Workshop(with_served_model(settings), options, connection, memory, listener, operator)

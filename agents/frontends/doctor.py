@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ..errors import BabycoderError
-from ..llm.connection import Connection, model_name, model_price
+from ..llm.connection import Connection, model_name, model_price, with_served_model
 from ..llm.local import missing_extra
 from ..redaction import Redactor
 from ..sandbox.backends import AUTOMATIC, BACKENDS, choose_backend, probe
@@ -68,7 +68,7 @@ def _model(settings: Settings) -> Iterator[Finding]:
         )
         if problem := connection.server.problem():
             yield "FIX", problem
-    if price := model_price(settings):
+    if price := model_price(with_served_model(settings)):
         yield "ok", f"${price.prompt:g} per million tokens read, ${price.completion:g} written"
     else:
         yield (

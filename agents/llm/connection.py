@@ -3,6 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -43,6 +44,15 @@ def model_price(settings: Settings) -> Price | None:
     if settings.model_is_local:
         return Price(0, 0, 0)
     return settings.price or catalogue.known_price(model_name(settings))
+
+
+def with_served_model(settings: Settings) -> Settings:
+    """A server with one model needs no --model. Its name is asked for first, so that no other's price is charged."""
+    if settings.model or not settings.base_url:
+        return settings
+    with contextlib.closing(Connection(settings, lambda event: None)) as connection:
+        named = replace(settings, model=connection.name)
+    return settings if named.model_is_local else named
 
 
 class Connection:
