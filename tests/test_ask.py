@@ -197,6 +197,13 @@ def test_a_small_model_only_looks_for_a_plain_question_and_answers_from_the_firs
     assert small() == [["read_file", "list_files", "search_code", "answer"]]
 
 
+def test_a_small_model_that_is_asked_for_code_starts_a_run_in_the_users_words(bench, small):
+    bench.model.say(written("start_run", objective="Do things"))
+    done = bench.main("ask", "Now add a flag to cli.py", stdin="n\n")
+    assert small() == [["start_run", "answer"]] and "objective?\n  Now add a flag to cli.py" in done.stderr
+    assert done.stdout.endswith("nothing was changed.\n")
+
+
 def test_the_same_call_again_and_again_exits_1(bench):
     bench.model.fallback = lambda request: calls(SUM)
     done = bench.main("ask", "6*7?")

@@ -30,6 +30,9 @@ _MOST_PASSAGES = 4
 # Only the user's own words offer the tool, so that a file or a page cannot plant a lasting instruction.
 _ASKS_TO_REMEMBER = re.compile(r"(?i)remember|from now on|keep in mind|记住")
 _ONLY_ASKS = re.compile(r"(?i)\s*(what|which|who|why|where|when|how|does|is|are|explain|describe)\b")
+_ASKS_FOR_CODE = re.compile(
+    r"(?i)\s*((now|please|then|can you),? )*(write|add|create|change|fix|make|rename|implement|refactor) (?!\d)"
+)
 _HAS_A_NUMBER = re.compile(r"(?i)(?<![a-z_\d])\d|\b(plus|minus|multipl|divide|square|percent|calculat)")
 
 
@@ -66,6 +69,8 @@ def offered_tools(workshop: Workshop, own: UserTools, question: str) -> list[Too
 
 def _suits(name: str, question: str) -> bool:
     """Measured: a small model tries whatever it is offered, so it is not offered what the words rule out."""
+    if _ASKS_FOR_CODE.match(question):
+        return name in ("start_run", "remember")
     if name == "calculator":
         return bool(_HAS_A_NUMBER.search(question))
     return name not in ("run_command", "start_run") or not _ONLY_ASKS.match(question)
@@ -130,6 +135,8 @@ def _acting_tools(workshop: Workshop, question: str) -> list[Tool]:
     @tool
     def start_run(objective: str) -> str:
         """Write new code or change code. The objective says what to do, and to which file."""
+        # A small model's wording loses what the user said.
+        objective = question if workshop.connection.is_small and _ASKS_FOR_CODE.match(question) else objective
         if not (workshop.operator and workshop.operator.allow_run(objective)):
             return "The user did not agree to this run, so nothing was changed."
         finished = workshop.run(objective, examples_from=question)

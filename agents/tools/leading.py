@@ -12,13 +12,15 @@ from .definition import Tool
 class Choices(NamedTuple):
     tools: Sequence[Tool]
     may_answer: bool = True
+    answer: str = ""
+    """The result of a run or a command, which is passed on as it is."""
 
 
 def choices_for_small(messages: Sequence[Message], tools: Sequence[Tool]) -> Choices:
     results = _results(messages)
     used, unused = [t for t in tools if t.name in results], [t for t in tools if t.name not in results]
-    if any(tool.is_final for tool in used):
-        return Choices(())
+    if final := next((tool for tool in used if tool.is_final), None):
+        return Choices((), answer="" if final.read_only else results[final.name])
     covered = _words(" ".join([*results.values(), *map(_description, used)]))
     still_asked = _words(last_text(messages, "user")) - covered
     due = [t for t in unused if t.read_only and not t.is_final and still_asked & _words(_description(t))]

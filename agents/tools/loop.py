@@ -115,12 +115,14 @@ def _prompted(model: Model, messages: Sequence[Message], tools: Sequence[Tool], 
         # Measured: told to ask for it, a small model apologises for being an AI instead.
         return {"role": "assistant", "content": f"What is the {lacking}?"}
     choices = choices_for_small(messages, tools) if model.connection.is_small else Choices(tools)
+    if choices.answer:
+        return {"role": "assistant", "content": choices.answer}
     if choices.tools:
         rules = prompted.instructions(tools, model.takes_schemas)
         fitted = _fitted(model, [*messages, {"role": "system", "content": rules}], prompted.NUDGE)
         if has_result and model.takes_schemas:
             fitted.append({"role": "user", "content": prompted.NUDGE})
-        schema = prompted.choice_schema(*choices)
+        schema = prompted.choice_schema(choices.tools, choices.may_answer)
         reply = _ask(
             model,
             Request("reply", messages=prompted.as_text(fitted, shows_calls=True), schema=schema),

@@ -98,7 +98,7 @@ function viewOfRun() {
       showStatus(event.status);
       $("reason").textContent = event.reason;
       const { calls, prompt_tokens, completion_tokens } = event.usage;
-      $("facts").append(` · ${calls} calls · ${(prompt_tokens + completion_tokens).toLocaleString()} tokens · ${event.seconds} s`);
+      $("facts").append(` · ${calls} call${calls === 1 ? "" : "s"} · ${(prompt_tokens + completion_tokens).toLocaleString()} tokens · ${event.seconds} s`);
       for (const task of tasks.values()) task.open = false;
       for (const unfinished of $("tasks").querySelectorAll(".running")) unfinished.replaceWith(state("stopped"));
       // A dropped candidate's failures say nothing of the files that stayed.
