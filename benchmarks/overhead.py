@@ -49,6 +49,8 @@ class Runner:
 
     def babycoder(self, playground: Path, replies: list[Any], *arguments: str) -> Measured:
         settings = {"OPENAI_BASE_URL": self.model.url, "BABYCODER_HOME": str(playground.with_name("state"))}
+        # aider's environment lets Python keep its bytecode, so ours must too.
+        settings["PYTHONDONTWRITEBYTECODE"] = ""
         return self._measure([*LAUNCHER, *arguments], playground.parent, {**os.environ, **settings}, replies)
 
     def aider(self, playground: Path, replies: list[Any], message: str, *arguments: str) -> Measured:
