@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ..errors import UnusableReply
+from ..roles.given_code import with_methods_as_called
 from ..roles.mentions import with_only
 from ..roles.plan import Task
 from ..roles.prompting import Brief, Question, ask_until_usable
@@ -76,9 +77,12 @@ class FileJob:
                 request, read = writer_question(
                     session.model, task, self.neighbours, not self.other_files, self.used, current, label
                 )
-            return Question(
-                request, lambda reply: Proposal.of(self.path, basis, read(reply), session.redactor)
-            )
+
+            def as_proposal(reply: str) -> Proposal:
+                code = with_methods_as_called(self.path, read(reply), old, objective)
+                return Proposal.of(self.path, basis, code, session.redactor)
+
+            return Question(request, as_proposal)
 
         return ask_until_usable(session.model, brief, self._labels(), prepare, session.drop)
 

@@ -1,4 +1,4 @@
-"""Python that the objective itself gives: a signature, or code with a function's body left open."""
+"""Python that the objective itself gives: a signature, a call, or code with a function's body left open."""
 
 import ast
 import re
@@ -96,3 +96,13 @@ def head_of_only_function(path: str, shown: str) -> str:
     ):
         return ""
     return "\n".join(bare_lines(shown)[only.lineno - 1 : only.body[0].end_lineno])
+
+
+def with_methods_as_called(path: str, code: str, old: str, objective: str) -> str:
+    """A new `@property` is dropped from what the objective calls as `x.name()`. A small model adds one in every try."""
+
+    def kept(found: re.Match[str]) -> str:
+        is_wrong = f".{found[1]}(" in objective and f"@{found[1]}." not in code and found[0] not in old
+        return found[0].partition("\n")[2] if is_wrong else found[0]
+
+    return re.sub(r"(?m)^ +@property\n +def (\w+)\(", kept, code) if is_python(path) else code
