@@ -1,6 +1,7 @@
 """One OpenAI-compatible server: what it offers, and one streamed request to it."""
 
 import contextlib
+import gc
 import json
 import os
 import queue
@@ -44,10 +45,23 @@ class _Line:
                 self.response.extensions["network_stream"].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Collecting garbage while openai builds its classes takes a quarter of that import's time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class Server:
     def __init__(self, base_url: str | None, api_key: str | None, timeout: float, *, trusted: bool) -> None:
         """An address that is not `trusted` gets none of the OPENAI_ headers that the environment sets."""
-        import openai
+        with _collector_paused():
+            import openai
 
         self.base_url = base_url or OPENAI_URL
         headers: dict[str, Any] = {}
