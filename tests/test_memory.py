@@ -12,7 +12,7 @@ from agents.memory.shelves import Shelves
 from agents.settings import load_settings
 
 from .conftest import KEY, require, wait_until
-from .scripted import calls, code, plan
+from .scripted import calls, code, error, plan
 
 FLOW = """
     name: chat
@@ -107,7 +107,8 @@ def test_lasting_facts_are_extracted_once(bench, user):
     flow = bench.put("flow.yaml", FLOW % (60, "true"))
     for city, fact in [("Oslo", "I use tabs."), ("Rome", "The user uses tabs")]:
         bench.model.say("Hello", json.dumps({"profile": [{"name": "City", "value": city}], "facts": [fact]}))
-        assert bench.main("flow", flow, f"I live in {city} and use tabs").stdout == "Hello\n"
+        done = bench.main("flow", flow, f"I live in {city} and use tabs")
+        assert (done.stdout, done.stderr) == ("Hello\n", "")
     assert "city: Oslo" in bench.model.prompts[2]
     assert [line[10:] for line in bench.main("memory").stdout.splitlines() if "session" not in line] == [
         "fact     I use tabs.",
@@ -181,3 +182,9 @@ def test_a_memory_model_with_no_server_of_its_own_is_not_used(bench, monkeypatch
     assert (
         Memory(load_settings({}), warnings.append).own_model is None and "main model is used" in warnings[0]
     )
+
+
+def test_a_search_index_that_is_still_starting_is_waited_for(bench, web, monkeypatch):
+    monkeypatch.setenv("ES_HOST", web.root)
+    web.say(error(503, "all shards failed"))
+    assert bench.main("memory", "list").returncode == 0 and len(web.requests) == 3

@@ -47,7 +47,7 @@ class _Line:
 
 @contextlib.contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Collecting garbage while openai builds its classes takes a quarter of that import's time."""
+    """Collecting garbage while openai builds its classes only slows the start."""
     was_on = gc.isenabled()
     gc.disable()
     try:

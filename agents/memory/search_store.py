@@ -9,6 +9,7 @@ from .stores import TIMEOUT_SECONDS, StoreDown
 
 _INDEX = "/babycoder-memory"
 _MOST_HITS = 10_000
+_WAITS = (0, 0.1, 0.3, 0.8, 1.8)
 _SWEEP_SECONDS = 3600
 _FIELDS = {"shelf": {"type": "keyword"}, "expires": {"type": "double"}}
 _LAYOUT = {"settings": {"auto_expand_replicas": "0-1"}, "mappings": {"dynamic": False, "properties": _FIELDS}}
@@ -66,7 +67,11 @@ class SearchStore:
         import httpx2
 
         try:
-            response = self._client.request(method, _INDEX + route, json=body)
+            for wait in _WAITS:
+                time.sleep(wait)
+                # An index that another writer has only just made answers 503 until its shard has started.
+                if (response := self._client.request(method, _INDEX + route, json=body)).status_code != 503:
+                    break
             if response.is_success or response.status_code in tolerated:
                 return dict(response.json())
             problem = f"it answered {response.status_code}"
