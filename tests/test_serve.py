@@ -374,3 +374,12 @@ def test_the_plain_command_imports_none_of_the_extras(bench):
         "prompt_toolkit",
         "trafilatura",
     } & set(loaded)
+
+
+def test_a_model_server_that_was_down_is_asked_for_its_window_again(bench, serve):
+    client, long = serve("--workflow", "hello.yaml"), chat_body("word " * 9000)
+    bench.model.fallback = "Hello"
+    bench.model.pages = dict.fromkeys(["/props", "/v1/models"], error(502, "Bad gateway"))
+    assert "window" in client.post("/api/hello/v1/chat", json=long).json()["err_msg"]
+    bench.model.pages = {"/props": {"default_generation_settings": {"n_ctx": 32768}}}
+    assert client.post("/api/hello/v1/chat", json=long).json()["messages"][-1]["content"] == "Hello"

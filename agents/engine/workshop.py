@@ -58,6 +58,7 @@ class Workshop:
         self.last_run: Finished | None = None
 
     def anew(self, user: str | None = None, playground: Path | None = None, **changes: Any) -> "Workshop":
+        self.connection.forget_an_outage()
         user = self.settings.user if user is None else user
         if playground:
             changes["_one_at_a_time"] = threading.RLock()

@@ -70,6 +70,7 @@ class Connection:
         self._cleanup = contextlib.ExitStack()
         self._mutex = threading.Lock()
         self._reached: _Reached | None = None
+        self._asks_again = False
 
     def close(self) -> None:
         self._cleanup.close()
@@ -111,8 +112,16 @@ class Connection:
     def served(self) -> Served:
         return self.server.base_url, self.reach().key
 
+    def forget_an_outage(self) -> None:
+        """A server that was down told nothing of its model, so the next piece of work asks it again."""
+        self._asks_again = self._reached is not None and self._reached.facts.was_down
+
     def reach(self) -> _Reached:
         with self._mutex:
+            if self._reached and self._asks_again:
+                self._asks_again = False
+                self._reached = self._described(self._reached.server, self._reached.key)
+                vars(self).pop("window", None)
             self._reached = self._reached or self._connect()
             return self._reached
 
@@ -128,6 +137,10 @@ class Connection:
         trusted = not self.is_embedded and not settings.sources.get("base_url", "").endswith(".env")
         server = Server(address, key, settings.api_timeout, trusted=trusted)
         self._cleanup.callback(server.close)
+        return self._described(server, key)
+
+    def _described(self, server: Server, key: str | None) -> _Reached:
+        settings = self._settings
         facts = server.facts(settings.model)
         serves_one = settings.model is None and len(facts.models) == 1
         return _Reached(server, facts, facts.models[0] if serves_one else model_name(settings), key)

@@ -29,6 +29,7 @@ class ServerFacts:
     is_llama_cpp: bool = False
     parameters: int | None = None
     takes_tools: bool = True
+    was_down: bool = False
 
 
 @dataclass
@@ -99,10 +100,9 @@ class Server:
     def facts(self, model: str | None) -> ServerFacts:
         if self.is_openai:
             return ServerFacts()
-        properties = self._get(f"{self.base_url.removesuffix('/v1')}/props")
-        listed = [
-            item for item in self._get(f"{self.base_url}/models").get("data") or () if isinstance(item, dict)
-        ]
+        properties = self._get(f"{self.base_url.removesuffix('/v1')}/props") or {}
+        models = self._get(f"{self.base_url}/models")
+        listed = [item for item in (models or {}).get("data") or () if isinstance(item, dict)]
         slot, abilities = properties.get("default_generation_settings"), properties.get("chat_template_caps")
         windows = [slot.get("n_ctx")] if isinstance(slot, dict) else []
         for item in listed:
@@ -118,6 +118,7 @@ class Server:
             isinstance(slot, dict),
             parameters if isinstance(parameters, int) else None,
             takes_tools=not (isinstance(abilities, dict) and abilities.get("supports_tools") is False),
+            was_down=models is None,
         )
 
     def problem(self) -> str | None:
@@ -150,7 +151,8 @@ class Server:
             raise UsageError(f"The server gave too few embeddings from {model}.")
         return vectors
 
-    def _get(self, url: str) -> dict[str, Any]:
+    def _get(self, url: str) -> dict[str, Any] | None:
+        """Empty if the server has no such page, and None if it is down."""
         import openai
 
         deadline = time.monotonic() + _MOST_LOADING_SECONDS
@@ -161,7 +163,11 @@ class Server:
             except (openai.OpenAIError, ValueError) as error:
                 # Until llama.cpp has loaded its model, it will not say how small that is, or how large its window.
                 if "Loading model" not in str(error) or time.monotonic() > deadline:
-                    return {}
+                    return (
+                        None
+                        if isinstance(error, openai.APIConnectionError | openai.InternalServerError)
+                        else {}
+                    )
             time.sleep(0.25)
 
     @contextlib.contextmanager

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from ..errors import UsageError
 from ..redaction import Redactor
 from ..settings import Settings
+from ..versions import refuse_newer
 from ..workspace.text import printable
 from .redis_store import RedisStore
 from .search_store import SearchStore
@@ -92,8 +93,7 @@ class Shelves:
 def _entry(key: str, text: str) -> Entry:
     try:
         record = json.loads(text)
-        if record["version"] > FORMAT_VERSION:
-            raise StoreDown("A newer babycoder wrote this memory. Upgrade to open it.")
+        refuse_newer(record["version"], FORMAT_VERSION, "this memory", StoreDown)
         return Entry(key, record["kind"], record["name"], record["value"], record["time"])
     except (ValueError, KeyError, TypeError):
         raise StoreDown(f"The memory's record {key} is damaged. Delete it from the store.") from None

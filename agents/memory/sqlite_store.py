@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..versions import refuse_newer
 from .stores import StoreDown
 
 FORMAT_VERSION = 1
@@ -58,8 +59,7 @@ class SqliteStore:
                 contextlib.closing(sqlite3.connect(self._path, timeout=10, isolation_level=None)) as database,
             ):
                 (version,) = database.execute("PRAGMA user_version").fetchone()
-                if version > FORMAT_VERSION:
-                    raise StoreDown(f"A newer babycoder wrote {self._path}. Upgrade to open it.")
+                refuse_newer(version, FORMAT_VERSION, self._path, StoreDown)
                 if version == 0:
                     database.executescript(_SCHEMA)
                 database.execute("PRAGMA secure_delete = ON")

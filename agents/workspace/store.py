@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..errors import StorageError, UsageError
+from ..errors import StorageError
+from ..versions import refuse_newer
 
 FORMAT_VERSION = 1
 FILE_NAME = "history.sqlite"
@@ -40,8 +41,7 @@ class Store:
                 folder / FILE_NAME, isolation_level=None, check_same_thread=False, timeout=30
             )
             (version,) = self._connection.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise UsageError(f"A newer babycoder wrote {folder / FILE_NAME}. Upgrade to open it.")
+            refuse_newer(version, FORMAT_VERSION, folder / FILE_NAME)
             if version == 0:
                 self._connection.execute("PRAGMA journal_mode = WAL")
                 self._connection.executescript(_SCHEMA)

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...errors import StorageError, UsageError
 from ...events import Finished
+from ...versions import refuse_newer
 from ...workspace.atomic import write_atomically
 from .lines import BadLine, Item
 
@@ -66,6 +67,6 @@ def _read(path: Path) -> list[Row]:
         # A crash may have left half a line.
         with contextlib.suppress(ValueError):
             rows.append(json.loads(line))
-    if any(row["version"] > FORMAT_VERSION for row in rows):
-        raise UsageError(f"A newer babycoder wrote {path}. Upgrade to open it.")
+    for row in rows:
+        refuse_newer(row["version"], FORMAT_VERSION, path)
     return [row for row in rows if "key" in row]

@@ -8,9 +8,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from ...errors import StorageError, UsageError
+from ...errors import StorageError
 from ...events import Finished, Listener
 from ...settings import Settings
+from ...versions import refuse_newer
 from ...workspace.atomic import write_atomically
 from ...workspace.journal import new_run_id
 
@@ -47,8 +48,7 @@ class Order:
     @classmethod
     def of(cls, data: bytes) -> "Order":
         fields = json.loads(data)
-        if fields.pop("version") > FORMAT_VERSION:
-            raise UsageError("A newer babycoder handed this run in. Upgrade to open it.")
+        refuse_newer(fields.pop("version"), FORMAT_VERSION, "this run")
         options = {name: value for name, value in fields.pop("options").items() if name in PORTABLE_OPTIONS}
         return cls(options=options, **fields)
 

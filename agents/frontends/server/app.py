@@ -7,13 +7,14 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
+from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 from starlette.exceptions import HTTPException
 
 from ...errors import BabycoderError, Busy, UsageError
 from ...workflows.workflow import Workflow
 from .chats import Chats
 from .logs import LOG_ID, log
-from .protocol import KEEP_ALIVE, Chat, Envelope, event_stream, refusal
+from .protocol import Chat, Envelope, event_stream, refusal
 from .run_routes import run_routes
 from .runs import Runs
 
@@ -78,9 +79,9 @@ def make_app(runs: Runs, chats: Chats) -> FastAPI:
     return app
 
 
-async def _as_events(replies: AsyncIterator[tuple[int, str] | None]) -> AsyncIterator[str]:
+async def _as_events(replies: AsyncIterator[tuple[int, str] | None]) -> AsyncIterator[bytes]:
     async for reply in replies:
-        yield f"data: {reply[1]}\n\n" if reply else KEEP_ALIVE
+        yield format_sse_event(data_str=reply[1]) if reply else KEEPALIVE_COMMENT
 
 
 async def _refused(request: Request, error: Exception) -> Response:

@@ -11,7 +11,6 @@ from ...workflows.node import AgentState
 from ...workflows.workflow import envelope
 
 KEEP_ALIVE_SECONDS = 10
-KEEP_ALIVE = ": still here\n\n"
 _MOST_DEPTH = 50
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}
 
@@ -102,6 +101,6 @@ def refusal(status: int, message: str, request: object = None) -> Response:
     return as_json(envelope(AgentState(ids, code=status, err_msg=message)), status)
 
 
-def event_stream(events: AsyncIterator[str]) -> Response:
+def event_stream(events: AsyncIterator[bytes]) -> Response:
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return StreamingResponse(events, media_type="text/event-stream", headers=headers)

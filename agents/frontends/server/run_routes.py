@@ -10,6 +10,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
+from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 
 from ...engine.past import view_history
 from ...errors import EditError, UsageError
@@ -22,7 +23,7 @@ from ...workspace.tree import walk
 from ..jobs.job import Job
 from ..jobs.parcel import pack
 from ..report import render_report
-from .protocol import KEEP_ALIVE, KEEP_ALIVE_SECONDS, NewRun, Run, as_json, event_stream
+from .protocol import KEEP_ALIVE_SECONDS, NewRun, Run, as_json, event_stream
 from .runs import Runs, described
 
 _POLL_SECONDS = 0.1
@@ -111,7 +112,7 @@ def _listed(job: Job) -> list[str]:
     return sorted(path for path in walk(job.playground).files() if not is_secret(path))
 
 
-async def _followed(job: Job, seen: int) -> AsyncIterator[str]:
+async def _followed(job: Job, seen: int) -> AsyncIterator[bytes]:
     offset, number, last_sent = 0, 0, time.monotonic()
     while True:
         # Read first: once there is a result, no more events come.
@@ -125,11 +126,11 @@ async def _followed(job: Job, seen: int) -> AsyncIterator[str]:
                 text = json.dumps(json.loads(line))
                 if (number := number + 1) > seen:
                     last_sent = time.monotonic()
-                    yield f"id: {number}\ndata: {text}\n\n"
+                    yield format_sse_event(data_str=text, id=str(number))
         if result and not lines:
-            yield f"id: {number + 1}\ndata: {json.dumps(result.as_dict())}\n\n"
+            yield format_sse_event(data_str=json.dumps(result.as_dict()), id=str(number + 1))
             return
         if time.monotonic() > last_sent + KEEP_ALIVE_SECONDS:
             last_sent = time.monotonic()
-            yield KEEP_ALIVE
+            yield KEEPALIVE_COMMENT
         await asyncio.sleep(0 if lines else _POLL_SECONDS)

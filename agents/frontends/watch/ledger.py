@@ -13,6 +13,7 @@ from ...events import Usage
 from ...llm.budget import Budget
 from ...llm.connection import model_price
 from ...settings import Settings
+from ...versions import refuse_newer
 from ...workspace.atomic import write_atomically
 from .config import DailyBudget
 
@@ -25,8 +26,7 @@ class Ledger:
         self._path, self._mutex = path, threading.Lock()
         try:
             stored: Any = json.loads(path.read_bytes()) if path.exists() else {"version": FORMAT_VERSION}
-            if stored["version"] > FORMAT_VERSION:
-                raise UsageError(f"A newer babycoder wrote {path}. Upgrade to open it.")
+            refuse_newer(stored["version"], FORMAT_VERSION, path)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise StorageError(f"{path} is damaged ({error}). Move it away to start afresh.") from None
         self.clocks: dict[str, Any] = stored.get("clocks", {})
