@@ -2,6 +2,7 @@ import io
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -109,6 +110,13 @@ class Bench:
         return subprocess.Popen(
             self.argv(*arguments), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
         )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def hangups_reach_children():
+    """Under nohup a child inherits an ignored SIGHUP; one that is handled here is reset for it."""
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 def _content(path):
